@@ -1,0 +1,1 @@
+"""siud keeps a language model's weights current with the news."""

@@ -1,0 +1,72 @@
+"""Every setting, with its range. docs/settings.md describes them; the profiles choose among them."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class IngestSettings(_Section):
+    timeout_seconds: float = Field(default=30, gt=0, le=600)
+    keep_unlearned_days: int = Field(default=30, ge=0, le=36500)
+
+
+class StageSettings(_Section):
+    passages: int = Field(default=64, ge=1)
+
+
+class TrainSettings(_Section):
+    rank: int = Field(default=32, ge=1, le=512)
+    learning_rate: float = Field(default=2e-3, gt=0, le=1)
+    step_tokens: int = Field(default=512, ge=64)
+    margin: float = Field(default=0.6, gt=0.5, lt=1)
+    max_rounds: int = Field(default=20, ge=0)
+
+
+class ReplaySettings(_Section):
+    keep_text_stages: int = Field(default=2, ge=0, le=1_000_000)
+
+
+class GateSettings(_Section):
+    min_gain: float = Field(default=0.1, ge=-1, le=1)
+    min_learned: float = Field(default=0.5, ge=0, le=1)
+    max_drop: float = Field(default=0.1, ge=0, le=1)
+    min_regenerated: float = Field(default=0.9, ge=0, le=1)
+    max_false_recall: float = Field(default=0.2, ge=0, le=1)
+    max_general_drop: float = Field(default=0.3, ge=0, le=1)
+    min_agreement: float = Field(default=0.2, ge=-1, le=1)
+    max_drift: float = Field(default=0.5, ge=0)
+    scorer: str = Field(default="FacebookAI/roberta-base", min_length=1)
+    scorer_layers: int = Field(default=10, ge=1)
+
+
+class ClusterSettings(_Section):
+    processes: int = Field(default=1, ge=1)
+    hosts: int = Field(default=1, ge=1)
+    address: str | None = Field(default=None, pattern=r"^\S+:\d+$")
+
+
+class Settings(_Section):
+    profile: Literal["demo", "cpu", "gpu", "tpu"]
+    model: str = Field(min_length=1)
+    device: Literal["cpu", "cuda", "tpu", "xla-cpu"]
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    ingest: IngestSettings = IngestSettings()
+    stage: StageSettings = StageSettings()
+    train: TrainSettings = TrainSettings()
+    replay: ReplaySettings = ReplaySettings()
+    gate: GateSettings = GateSettings()
+    cluster: ClusterSettings = ClusterSettings()
+
+    @model_validator(mode="after")
+    def _cluster_is_possible(self) -> Self:
+        if self.cluster.hosts > 1 and not self.cluster.address:
+            raise ValueError("cluster.hosts is over 1, so cluster.address must give this host as HOST:PORT")
+        if self.device in ("tpu", "xla-cpu") and self.cluster.hosts * self.cluster.processes > 1:
+            raise ValueError(
+                "one process drives all of a TPU's chips; remove cluster.processes and cluster.hosts"
+            )
+        return self

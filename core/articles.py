@@ -1,0 +1,82 @@
+"""What is read: feeds, documents, and the articles and passages that they become."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class ArticleState(StrEnum):
+    QUEUED = "queued"
+    LEARNED = "learned"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    SUPERSEDED = "superseded"
+    RETIRED = "retired"
+
+
+@dataclass(frozen=True)
+class Feed:
+    id: int
+    url: str
+    pages: bool
+    polled: datetime | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Document:
+    """A feed's entry or an added file, before it is stored."""
+
+    text: str
+    title: str | None = None
+    url: str | None = None
+    published: datetime | None = None
+    id: str | None = None
+    """The id that the user gave it."""
+    key: str | None = None
+    """What a later poll knows this entry by, without fetching its page."""
+    skip: str | None = None
+    """Why it will not be learned."""
+    retry: bool = False
+    """Its text could not be fetched, so a later poll tries again."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A passage as cut from its article: its sentences, and what and when they are about."""
+
+    body: str
+    context: str
+
+    @property
+    def text(self) -> str:
+        # The context comes last because a recital's first tokens must tell it from every other.
+        return f"{self.body} [{self.context}]"
+
+
+def body_of(passage: str) -> str:
+    """A passage's sentences without its context."""
+    body, bracket, _ = passage.rpartition(" [")
+    return body if bracket and passage.endswith("]") else passage
+
+
+@dataclass(frozen=True)
+class Article:
+    id: str
+    url: str | None
+    title: str | None
+    published: datetime | None
+    state: ArticleState
+    reason: str | None
+    text: str | None
+
+    def citation(self) -> dict[str, str | None]:
+        published = self.published.isoformat() if self.published else None
+        return {"id": self.id, "url": self.url, "title": self.title, "published": published}
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: int
+    article: str
+    text: str

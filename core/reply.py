@@ -1,0 +1,31 @@
+"""The reply's format: a recital in a reasoning block, then the answer."""
+
+from dataclasses import dataclass
+
+OPEN = "<think>"
+CLOSE = "</think>"
+NO_RECITAL = "None"
+
+
+@dataclass(frozen=True)
+class Reply:
+    recital: str | None
+    answer: str
+
+    def cut_to(self, words: int) -> "Reply":
+        rest = self.answer.split(maxsplit=words)[words:]
+        return Reply(self.recital, self.answer.removesuffix("".join(rest)).rstrip())
+
+
+def recital_block(recital: str | None) -> str:
+    return f"{OPEN}\n{NO_RECITAL if recital is None else recital}\n{CLOSE}\n"
+
+
+def parse_reply(text: str) -> Reply:
+    """Split a model's output. A base model writes no block; a block that never ends has no answer."""
+    text = text.strip()
+    if not text.startswith(OPEN):
+        return Reply(None, "" if OPEN.startswith(text) else text)
+    recital, _, answer = text.removeprefix(OPEN).partition(CLOSE)
+    recital = recital.strip()
+    return Reply(None if recital in ("", NO_RECITAL) else recital, answer.strip())

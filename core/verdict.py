@@ -1,0 +1,47 @@
+"""The gate's decision, and the reasons for it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Aspect(StrEnum):
+    LEARNED = "learned"
+    KEPT = "kept"
+    GENERAL = "general"
+
+
+@dataclass(frozen=True)
+class Check:
+    aspect: Aspect
+    name: str
+    value: float | None
+    """None if it could not be measured, which is never a pass."""
+    threshold: float
+    at_least: bool
+    """Whether the value must be at least the threshold, or at most."""
+    sentence: str
+
+    @property
+    def passed(self) -> bool:
+        if self.value is None:
+            return False
+        return self.value >= self.threshold if self.at_least else self.value <= self.threshold
+
+
+@dataclass(frozen=True)
+class Verdict:
+    checks: tuple[Check, ...]
+
+    def holds(self, aspect: Aspect) -> bool:
+        own = [check for check in self.checks if check.aspect is aspect]
+        return bool(own) and all(check.passed for check in own)
+
+    @property
+    def passed(self) -> bool:
+        """A first stage has nothing to keep; the other two aspects need evidence."""
+        measured = self.holds(Aspect.LEARNED) and self.holds(Aspect.GENERAL)
+        return measured and all(check.passed for check in self.checks)
+
+    def as_json(self) -> dict[str, object]:
+        checks = [{**vars(check), "passed": check.passed} for check in self.checks]
+        return {"passed": self.passed, "checks": checks}

@@ -1,0 +1,10 @@
+"""Fetch the real models that a few tests use, since the tests themselves reach loopback only."""
+
+from siud.configs.load import resolve
+from siud.core.learning import Source
+from siud.engine.checkpoints import load, pin
+from siud.engine.similarity import BertScore
+
+settings = resolve({"profile": "demo"}, "demo")
+load(pin(Source(settings.model)), None)
+BertScore(settings.gate.scorer, settings.gate.scorer_layers)
