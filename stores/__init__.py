@@ -1,0 +1,1 @@
+"""The database and the checkpoint directory. All SQL is here."""

@@ -1,0 +1,37 @@
+"""The order of writes: a temporary name, fsync, rename, fsync of the directory."""
+
+import fcntl
+import os
+from pathlib import Path
+from typing import IO
+
+
+def flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def move(origin: Path, to: Path) -> None:
+    origin.replace(to)
+    flush(to.parent)
+
+
+def write_atomically(file: Path, text: str) -> None:
+    temporary = file.with_name(f".{file.name}.new")
+    temporary.write_text(text, "utf-8")
+    flush(temporary)
+    move(temporary, file)
+
+
+def lock(file: Path, *, wait: bool) -> IO[bytes] | None:
+    """Held until the returned file is closed or the process dies. None if another holds it."""
+    held = file.open("ab")
+    try:
+        fcntl.flock(held, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        held.close()
+        return None
+    return held

@@ -1,0 +1,36 @@
+"""Where everything is kept. `models` is for anyone to read; `state` is the owner's alone."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @property
+    def settings(self) -> Path:
+        return self.root / "siud.toml"
+
+    @property
+    def models(self) -> Path:
+        return self.root / "models"
+
+    @property
+    def current(self) -> Path:
+        return self.models / "current"
+
+    @property
+    def state(self) -> Path:
+        return self.root / "state"
+
+    @property
+    def database(self) -> Path:
+        return self.state / "siud.duckdb"
+
+    def create(self) -> None:
+        """Directories that exist keep their modes; new ones get theirs whatever the umask."""
+        for directory, mode in ((self.root, 0o755), (self.models, 0o755), (self.state, 0o700)):
+            if not directory.is_dir():
+                directory.mkdir(mode, parents=True, exist_ok=True)
+                directory.chmod(mode)

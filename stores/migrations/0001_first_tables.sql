@@ -1,0 +1,85 @@
+-- Times are UTC. There are no foreign keys: DuckDB's get in the way of updates. `siud check` tests the links.
+
+CREATE TABLE feeds (
+    id INTEGER NOT NULL,
+    url TEXT NOT NULL,
+    pages BOOLEAN NOT NULL,
+    polled TIMESTAMP,
+    error TEXT
+);
+
+CREATE TABLE articles (
+    id TEXT NOT NULL,
+    number BIGINT NOT NULL,  -- the order of arrival
+    feed INTEGER,
+    url TEXT,
+    title TEXT,
+    published TIMESTAMP,
+    state TEXT NOT NULL,
+    reason TEXT,
+    changed TIMESTAMP NOT NULL,  -- when it entered this state
+    fingerprint TEXT,  -- outlives the text, so that the article is never stored again
+    text TEXT
+);
+
+-- The names under which feeds have shown an article.
+CREATE TABLE entries (
+    key TEXT NOT NULL,
+    article TEXT NOT NULL,
+    retry BOOLEAN NOT NULL
+);
+
+CREATE TABLE passages (
+    id BIGINT NOT NULL,
+    article TEXT NOT NULL,
+    state TEXT NOT NULL,  -- queued, learned, failed, or a repeat of another article's passage
+    body_fingerprint TEXT NOT NULL,
+    tries INTEGER NOT NULL DEFAULT 0,  -- verdicts that it has been through; a promotion takes it back to 1
+    misses INTEGER NOT NULL DEFAULT 0,  -- those in which a sound candidate did not learn it
+    text TEXT
+);
+
+-- A repeat fares as the passage that it repeats.
+CREATE VIEW passage_states AS
+SELECT own.article, CASE
+    WHEN bool_or(other.state = 'learned') THEN 'learned'
+    WHEN bool_or(other.state = 'queued') THEN 'queued'
+    ELSE 'failed' END AS state
+FROM passages AS own JOIN passages AS other
+    ON own.body_fingerprint = other.body_fingerprint AND other.state != 'repeat'
+GROUP BY own.id, own.article;
+
+CREATE TABLE buffer (
+    passage BIGINT NOT NULL,
+    question TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    text_tokens INTEGER NOT NULL,
+    question_tokens INTEGER NOT NULL,
+    example_tokens INTEGER NOT NULL,
+    stage INTEGER NOT NULL,
+    health TEXT NOT NULL  -- held, slipped or lost
+);
+
+CREATE TABLE probes (
+    passage BIGINT NOT NULL,
+    question TEXT NOT NULL,
+    answer TEXT NOT NULL,
+    fingerprint TEXT NOT NULL
+);
+
+CREATE TABLE stages (
+    id INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    started TIMESTAMP NOT NULL,
+    finished TIMESTAMP,
+    passages INTEGER NOT NULL,
+    version TEXT,
+    base TEXT,
+    revision TEXT,
+    verdict TEXT,  -- JSON
+    error TEXT,
+    pending TEXT  -- JSON: what a promotion that is under way will change
+);
+
+-- Holds a row while deleted text may still be in the file.
+CREATE TABLE unscrubbed (since TIMESTAMP NOT NULL);
