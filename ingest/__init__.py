@@ -1,0 +1,1 @@
+"""Feeds, pages and files to passages."""

@@ -1,0 +1,54 @@
+"""The text that is learned for a feed's entry: its page's, or the feed's own."""
+
+import re
+from dataclasses import replace
+
+from ..core.articles import Document, Feed
+from ..core.errors import SourceError
+from ..core.text import content_words, share_in
+from .feeds import Entry
+from .fetch import Fetcher, UnavailableError
+from .markup import page_document
+
+MIN_SHARE_ON_PAGE = 0.3
+# Fewer make a link's label, such as "Comments", and not a story.
+MIN_TEASER_WORDS = 3
+_WALL = re.compile(r"cookie|consent|javascript|subscri|abonn|sign in|log in|not found|captcha", re.I)
+
+
+def is_its_article(own: Document, page: Document) -> bool:
+    """A consent wall, a paywall or an error page has next to none of the entry's words, but for its title."""
+    told = [text for text in (own.text, own.title) if text and content_words(text)]
+    if not told or max(share_in(text, page.text) for text in told) >= MIN_SHARE_ON_PAGE:
+        return True
+    return not _WALL.search(page.text) and share_in(own.title or "", page.title or "") >= MIN_SHARE_ON_PAGE
+
+
+def with_page(entry: Entry, feed: Feed, fetcher: Fetcher) -> tuple[Document, str | None]:
+    """The entry's document, and what went wrong with its page."""
+    own = entry.document
+    if not entry.page:
+        return own, None
+    try:
+        fetched = fetcher.get(entry.page, feed.url)
+    except SourceError as error:
+        document = _without_page(replace(own, retry=isinstance(error, UnavailableError)), str(error))
+        used = "it is skipped" if document.skip else "the feed's own text is used"
+        return document, f"page {own.url} {error}; {used}{' until it can be had' * document.retry}"
+    page = None
+    if "html" in fetched.content_type.lower() or not fetched.content_type:
+        page = page_document(
+            fetched.content.decode(fetched.charset, "replace") if fetched.charset else fetched.content
+        )
+    if page is None or not is_its_article(own, page):
+        return _without_page(own, "shows no article"), None
+    if len(page.text) <= len(own.text):
+        return own, None
+    title, published = own.title or page.title, own.published or page.published
+    return replace(own, text=page.text, title=title, published=published), None
+
+
+def _without_page(own: Document, why: str) -> Document:
+    if len(content_words(own.text)) >= MIN_TEASER_WORDS:
+        return own
+    return replace(own, text="", skip=f"its page {why}")
