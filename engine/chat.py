@@ -1,0 +1,126 @@
+"""Text to tokens and back, under the chat template that the model's consumers will apply."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from ..core.errors import ModelError
+from ..core.learning import Example, Extent, Odds, Prompt
+from ..core.reply import CLOSE, OPEN, recital_block
+
+# Tuned on news briefs: the first tokens choose the passage, which is the hard step, so they weigh more.
+OPENING_TOKENS = 8
+OPENING_WEIGHT = 3.0
+# The base model's answers are a small share of a stage, and all that holds its general ability in place.
+ODDS_WEIGHT = 2.0
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """An example's tokens. The last `len(weights)` of them are the targets."""
+
+    ids: tuple[int, ...]
+    weights: tuple[float, ...]
+    odds: tuple[Odds, ...] = ()
+    """For the last targets."""
+
+
+def common_prefix(sequences: Iterable[Sequence[int]]) -> tuple[int, ...]:
+    alike = takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False))
+    return tuple(column[0] for column in alike)
+
+
+class Chat:
+    def __init__(self, tokenizer: Any, name: str, eos: Iterable[int] = ()) -> None:
+        if not tokenizer.chat_template:
+            raise ModelError(f"model {name} has no chat template; choose a chat or instruct model")
+        self.tokenizer = tokenizer
+        added = {token.content: token.special for token in tokenizer.added_tokens_decoder.values()}
+        markers = {text for text, special in added.items() if special or text.startswith(("<", "["))}
+        markers = {text for text in markers | {OPEN, CLOSE} if len(text) > 1 and text.strip() == text}
+        self._marker = re.compile(f"(?={'|'.join(map(re.escape, sorted(markers)))})(.)")
+        # Some reasoning models' templates open the block themselves.
+        self._opened = OPEN + "\n" if self._render(Prompt("?")).rstrip().endswith(OPEN) else ""
+        self.end = self._end_of_turn()
+        self.stops = frozenset({self.end, tokenizer.eos_token_id, *eos} - {None})
+        self.prefix = common_prefix(self.prompt(Prompt(text)) for text in ("a", "?"))
+        """The template's tokens before any user's text, such as a default system prompt."""
+
+    def defuse(self, text: str) -> str:
+        """Break each control token in a text with a space, which fingerprints ignore."""
+        return self._marker.sub(r"\1 ", text)
+
+    def prompt(self, prompt: Prompt, *, direct: bool = False) -> list[int]:
+        """A direct prompt makes a reasoning model skip its own thinking."""
+        if not direct:
+            return self._tokens(self._render(prompt) + self.defuse(prompt.start))
+        text = self._render(prompt, enable_thinking=False)
+        if text.rstrip().endswith(OPEN):
+            text += f"\n{CLOSE}\n\n"
+        return self._tokens(text + self.defuse(prompt.start))
+
+    def decode(self, tokens: Sequence[int], start: str = "") -> str:
+        """With the start that they follow: alone, a sentencepiece token loses the space before it."""
+        whole = [*self._tokens(start), *tokens] if start else list(tokens)
+        return str(self.tokenizer.decode(whole, clean_up_tokenization_spaces=False))
+
+    def reply_text(self, tokens: Sequence[int], start: str = "") -> str:
+        return self._opened + self.decode(tokens, start)
+
+    def count(self, text: str) -> int:
+        return len(self._tokens(self.defuse(text)))
+
+    def encode(self, example: Example) -> Encoded:
+        recital = None if example.recital is None else self.defuse(example.recital)
+        target = self._tokens(recital_block(recital).removeprefix(self._opened))
+        opening = len(self._tokens(f"{OPEN}\n".removeprefix(self._opened))) + OPENING_TOKENS
+        if example.extent is Extent.OPENING:
+            target = target[:opening]
+        weights = [OPENING_WEIGHT if place < opening else 1.0 for place in range(len(target))]
+        answer = []
+        if example.extent in (Extent.ANSWER_START, Extent.WHOLE):
+            answer = self._tokens(self.defuse(example.answer)) + [self.end] * (example.extent is Extent.WHOLE)
+        if example.odds:
+            answer = answer[: len(example.odds)]
+        weights += [ODDS_WEIGHT if example.odds else 1.0] * len(answer)
+        ids = (*self.prompt(Prompt(example.prompt)), *target, *answer)
+        return Encoded(ids, tuple(weights), example.odds[: len(answer)])
+
+    def encode_answer(self, question: str, answer: str, *, after_block: bool, ends: bool = False) -> Encoded:
+        """The answer alone as target: after an empty recital, or as a base model would give it."""
+        if after_block:
+            lead = self.encode(Example(question, None)).ids
+        else:
+            lead = tuple(self.prompt(Prompt(question), direct=True))
+        target = self._tokens(self.defuse(answer))
+        if ends or not target:
+            target.append(self.end)
+        return Encoded((*lead, *target), (1.0,) * len(target))
+
+    def _tokens(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def _render(self, prompt: Prompt, **options: bool) -> str:
+        turns = [text for pair in prompt.history for text in (pair.question, pair.answer)] + [prompt.text]
+        messages = [
+            {"role": "assistant" if place % 2 else "user", "content": self.defuse(text)}
+            for place, text in enumerate(turns)
+        ]
+        return str(
+            self.tokenizer.apply_chat_template(
+                messages, add_generation_prompt=True, tokenize=False, **options
+            )
+        )
+
+    def _end_of_turn(self) -> int:
+        """The token that the template puts after a reply, which is not always the tokenizer's EOS."""
+        messages = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "¶"}]
+        after = self.tokenizer.apply_chat_template(messages, tokenize=False).rpartition("¶")[2]
+        added = self.tokenizer.added_tokens_decoder
+        special = (token for token in self._tokens(after) if token in added and added[token].special)
+        end = next(special, self.tokenizer.eos_token_id)
+        if end is None:
+            raise ModelError("the model's tokenizer has no token that ends a turn; choose a chat model")
+        return int(end)

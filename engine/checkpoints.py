@@ -1,0 +1,164 @@
+"""Reading models, and writing a candidate: fp32 weights beside the base model's own files."""
+
+import ctypes
+import gc
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub.utils.tqdm import enable_progress_bars
+from peft import LoraConfig, get_peft_model
+from torch import Tensor
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils.hub import cached_file
+
+from ..core.errors import ModelError, brief
+from ..core.learning import Source
+from .chat import Chat
+
+transformers.logging.set_verbosity_error()
+# A bar for a download, but none for every model that is read from disk.
+transformers.logging.disable_progress_bar()
+if not os.environ.get("HF_HUB_DISABLE_PROGRESS_BARS"):
+    enable_progress_bars()
+
+# LoRA's alpha over its rank. Tuned on news briefs: a large scale with a modest rate memorises fastest.
+ADAPTER_SCALE = 4
+
+# Named one by one: a local model's directory may hold files that its owner would not publish.
+_OWN_FILES = (
+    "added_tokens.json",
+    "chat_template.*",
+    "config.json",
+    "generation_config.json",
+    "LICENSE*",
+    "merges.txt",
+    "*.model",
+    "*processor_config.json",
+    "special_tokens_map.json",
+    "tekken.json",
+    "tokenizer*",
+    "vocab.*",
+)
+_NOT_GREEDY = {
+    "do_sample",
+    "min_p",
+    "no_repeat_ngram_size",
+    "repetition_penalty",
+    "temperature",
+    "top_k",
+    "top_p",
+}
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Name the model in whatever goes wrong. The libraries raise many types for a missing or damaged one."""
+    try:
+        yield
+    except (ModelError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        raise ModelError(
+            f"model {name} could not be loaded ({brief(error)}); "
+            "check its name in siud.toml, and that it is on this disk or can be downloaded"
+        ) from error
+
+
+def directory(source: Source) -> Path:
+    with loading(source.name):
+        return Path(str(cached_file(source.name, "config.json", revision=source.revision))).parent
+
+
+def pin(source: Source) -> Source:
+    """The model with its revision, so that every later stage is compared with the same base."""
+    if not Path(source.name).is_dir():
+        return Source(source.name, directory(source).name)
+    digest = hashlib.sha256()
+    for file in sorted([*Path(source.name).glob("*.safetensors"), *Path(source.name).glob("pytorch*.bin")]):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    pinned = Source(source.name, digest.hexdigest())
+    if source.revision not in (None, pinned.revision):
+        raise ModelError(f"the weights in {source.name} are not those of the first stage; put those back")
+    return pinned
+
+
+def load(source: Source, dtype: torch.dtype | None) -> tuple[Any, Chat]:
+    """A frozen model in main memory. With no dtype, in the one that its config states."""
+    with loading(source.name):
+        options: dict[str, Any] = {"revision": source.revision, "trust_remote_code": False}
+        tokenizer = AutoTokenizer.from_pretrained(source.name, **options)
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
+            source.name, dtype=dtype or "auto", output_loading_info=True, **options
+        )
+        model, report = loaded
+        if report["missing_keys"]:
+            raise ModelError(f"model {source.name} lacks weights, such as {min(report['missing_keys'])}")
+        eos = model.generation_config.eos_token_id
+        chat = Chat(tokenizer, source.name, eos if isinstance(eos, list) else [eos])
+    return model.eval().requires_grad_(False), chat
+
+
+def adapter_config(config: Any, rank: int) -> LoraConfig:
+    """Every linear layer but the head, a vision tower's, and those of the lowest third of the decoder.
+
+    On news briefs, sparing those kept the model's old facts far better, and their backward pass is saved.
+    """
+    lowest = "|".join(map(str, range(config.get_text_config().num_hidden_layers // 3))) or "none"
+    spared = rf".*(\.(layers|h|blocks)\.({lowest})\.|vision|multi_modal|audio).*"
+    return LoraConfig(
+        r=rank, lora_alpha=ADAPTER_SCALE * rank, target_modules="all-linear", exclude_modules=spared
+    )
+
+
+def add_adapter(model: Any, rank: int) -> Any:
+    """A fresh adapter, in fp32."""
+    return get_peft_model(model, adapter_config(model.config, rank)).eval()
+
+
+def release_memory() -> None:
+    """A stage loads several models in turn, and has memory for one."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
+def save_merged(parent: Source, adapter: dict[str, Tensor], rank: int, dtype: torch.dtype, to: Path) -> None:
+    """Weights stay fp32, since bf16 would round much of an adapter away. `dtype` is what loaders cast to."""
+    model = add_adapter(load(parent, torch.float32)[0], rank)
+    fresh = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    if fresh.keys() != adapter.keys():
+        raise ModelError(f"the adapter does not match the layers of {parent.name}")
+    for name, weight in fresh.items():
+        weight.data.copy_(adapter[name])
+    merged = model.merge_and_unload()
+    # The base's own file replaces this one below; transformers refuses to save some that it loads.
+    merged.generation_config = transformers.GenerationConfig()
+    merged.save_pretrained(to, max_shard_size="4GB")
+    (to / "generation_config.json").unlink(missing_ok=True)
+    # What transformers 5 writes may not load in version 4, which many consumers run.
+    origin = directory(parent)
+    for file in {file for pattern in _OWN_FILES for file in origin.glob(pattern) if file.is_file()}:
+        shutil.copyfile(file, to / file.name)
+    config = json.loads((to / "config.json").read_bytes())
+    for section in (config, config.get("text_config", {})):
+        section["dtype"] = section["torch_dtype"] = str(dtype).removeprefix("torch.")
+    # It names Python files that a version does not carry.
+    config.pop("auto_map", None)
+    (to / "config.json").write_text(json.dumps(config, indent=2) + "\n")
+    _make_greedy(to / "generation_config.json")
+
+
+def _make_greedy(file: Path) -> None:
+    """The gate passed greedy decoding. Sampling or a repetition penalty would break recitals."""
+    if file.exists() and (config := json.loads(file.read_bytes())).keys() & _NOT_GREEDY:
+        greedy = {name: value for name, value in config.items() if name not in _NOT_GREEDY}
+        file.write_text(json.dumps(greedy, indent=2) + "\n")

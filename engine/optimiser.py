@@ -1,0 +1,84 @@
+"""Muon: momentum, with each matrix's update made nearly orthogonal.
+
+A passage's hard tokens are rare, and Adam lets the directions of common ones drown them. Here every
+direction gets the same step, which memorises in far fewer passes. Matrices of one shape are updated
+together, in a few large operations; torch's own Muon takes them one by one, and in bf16 on any processor.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.distributed.tensor import DTensor, distribute_tensor
+
+MOMENTUM = 0.85
+MAX_GRADIENT_NORM = 1.0
+# The method's published quintic, which takes singular values near to 1 in five steps.
+_QUINTIC, _ITERATIONS = (3.4445, -4.775, 2.0315), 5
+# An update's root mean square, over the learning rate: about Adam's.
+_UPDATE_SIZE = 0.2
+
+
+def whole(tensor: Tensor) -> Tensor:
+    """A tensor that FSDP2 may have divided among processes."""
+    return tensor.full_tensor() if isinstance(tensor, DTensor) else tensor
+
+
+def orthogonalised(matrices: Tensor) -> Tensor:
+    tall = matrices.shape[1] > matrices.shape[2]
+    wide: Tensor = matrices.mT if tall else matrices
+    wide = (wide / (torch.linalg.vector_norm(wide, dim=(1, 2), keepdim=True) + 1e-12)).contiguous()
+    linear, cubic, quintic = _QUINTIC
+    identity = torch.eye(wide.shape[1], dtype=wide.dtype).to(wide.device) * linear
+    for _ in range(_ITERATIONS):
+        gram = wide @ wide.mT
+        wide = (identity + cubic * gram + quintic * (gram @ gram)) @ wide
+    return wide.mT if tall else wide
+
+
+class Muon:
+    """A step is `gather`, whose result shows whether the gradients are finite, and then `update`."""
+
+    def __init__(self, weights: Iterable[Tensor], dtype: torch.dtype, device: torch.device) -> None:
+        by_shape: dict[torch.Size, list[Tensor]] = {}
+        for weight in weights:
+            by_shape.setdefault(weight.shape, []).append(weight)
+        self._groups = list(by_shape.values())
+        self._momenta = [torch.zeros(len(group), *group[0].shape).to(device) for group in self._groups]
+        self._dtype = dtype
+
+    def clear(self) -> None:
+        for group in self._groups:
+            for weight in group:
+                weight.grad = None
+
+    @torch.no_grad()
+    def gather(self) -> Tensor:
+        """Returns the gradients' norm. A weight that the pass did not use counts as having none."""
+        self._gradients = [
+            whole(torch.stack([torch.zeros_like(w) if w.grad is None else w.grad for w in group]))
+            for group in self._groups
+        ]
+        self.clear()
+        self._norm: Tensor = (
+            torch.stack([torch.linalg.vector_norm(g) for g in self._gradients]).square().sum().sqrt()
+        )
+        return self._norm
+
+    @torch.no_grad()
+    def update(self, rate: float) -> None:
+        clip = MAX_GRADIENT_NORM / self._norm.clamp(min=MAX_GRADIENT_NORM)
+        # As a tensor, so that a new rate is not a new program to XLA.
+        step = torch.tensor([-rate * _UPDATE_SIZE]).to(clip.device)
+        for group, gradients, momenta in zip(self._groups, self._gradients, self._momenta, strict=True):
+            gradients.mul_(clip)
+            momenta.mul_(MOMENTUM).add_(gradients)
+            ahead = gradients.add_(momenta, alpha=MOMENTUM).to(self._dtype)
+            updates = gradients.copy_(orthogonalised(ahead)).mul_(step * max(group[0].shape) ** 0.5)
+            for weight, update in zip(group, updates, strict=True):
+                if isinstance(weight, DTensor):
+                    update = distribute_tensor(
+                        update, weight.device_mesh, weight.placements, src_data_rank=None
+                    )
+                weight.add_(update)
+        del self._gradients

@@ -1,0 +1,116 @@
+"""A fresh LoRA adapter on the parent, trained in passes over examples."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from ..configs.schema import TrainSettings
+from ..core.errors import ModelError
+from ..core.learning import Example, Score, Source
+from ..core.progress import Tick, unheard
+from . import checkpoints
+from .chat import Encoded
+from .devices import Device
+from .network import Network
+from .optimiser import Muon, whole
+from .packing import PADDING, Pack, Shape, pack
+from .scoring import dealt, score, shape_for, smaller
+
+WARMUP_STEPS = 8
+FINAL_RATE_SHARE = 0.05
+
+
+class Trainer:
+    def __init__(
+        self, parent: Source, device: Device, settings: TrainSettings, seed: int, *, fuse: bool = True
+    ) -> None:
+        self._parent = parent
+        self._device = device
+        self._settings = settings
+        team = device.team
+        # FSDP2 wants one dtype in a layer, so it holds fp32 shards and gathers them in the working dtype.
+        weights, self.chat = checkpoints.load(parent, torch.float32 if team.size > 1 else device.working)
+        self.candidate_bytes: int = 4 * weights.num_parameters()
+        torch.manual_seed(seed)
+        self._adapted = checkpoints.add_adapter(weights, settings.rank)
+        if team.size > 1:
+            team.shard(weights, device.handle, device.working)
+        else:
+            device.place(weights)
+        self.network = Network(weights, device, fuse=fuse and team.size == 1)
+        self.network.dtype = device.working
+        self.adapter = {name: p for name, p in self._adapted.named_parameters() if p.requires_grad}
+        self._optimiser = Muon(self.adapter.values(), device.working, device.handle)
+        self._parts = team.size
+        """Into how many packs a step is divided: one a process, and more if memory runs out."""
+        self.tokens = 0
+        """Trained on so far, the shared prefix counted once a step."""
+
+    def train(
+        self, examples: Sequence[Example], rate: float, tick: Tick = unheard, *, decay: bool = True
+    ) -> None:
+        """One pass, in about the given order. With `decay`, the rate rises briefly and then falls."""
+        encoded = [self.chat.encode(example) for example in examples]
+        shape = self.shape(encoded)
+        # Packed twice, since all packs at once would take memory in proportion to the stage.
+        steps = sum(1 for _ in pack(encoded, shape))
+        for number, step in enumerate(pack(encoded, shape)):
+            share = min((number + 1) / WARMUP_STEPS, 1 - (1 - FINAL_RATE_SHARE) * number / steps)
+            self.step(encoded, step, rate * share if decay else rate)
+            tick(number + 1, steps)
+
+    def shape(self, examples: Sequence[Encoded]) -> Shape:
+        return shape_for(self.network, examples, self.chat.prefix, self._settings.step_tokens)
+
+    def step(self, examples: Sequence[Encoded], step: Pack, rate: float) -> None:
+        self.backward(examples, step)
+        (norm,) = self._device.fetch(self._optimiser.gather()[None])
+        if not math.isfinite(float(norm)):
+            raise ModelError("training diverged (its gradient is not finite); lower train.learning_rate")
+        self._optimiser.update(rate)
+        self._device.sync()
+        self.tokens += sum(owner != PADDING for owner in step.owners)
+
+    def backward(self, examples: Sequence[Encoded], step: Pack) -> torch.Tensor:
+        """A step's gradients, in as many parts as memory demands. Returns this process's part of the loss."""
+        while True:
+            self._optimiser.clear()
+            try:
+                return self._accumulate(examples, step)
+            except torch.OutOfMemoryError:
+                # One process of several cannot start again alone.
+                if self._parts >= step.shape.rows or self._device.team.size > 1:
+                    raise
+                self._parts *= 2
+
+    def _accumulate(self, examples: Sequence[Encoded], step: Pack) -> torch.Tensor:
+        team, handle = self._device.team, self._device.handle
+        packs = [step]
+        if self._parts > 1:
+            packs = list(pack([examples[index] for index in step.members], smaller(step.shape, self._parts)))
+        parts = []
+        for packed, own in dealt(packs, team):
+            losses = self.network.losses(packed)
+            weights = torch.zeros(len(losses))
+            if own:
+                weights[: len(packed.weights)] = torch.tensor(packed.weights) / sum(step.weights)
+            loss = (losses * weights.to(handle)).sum()
+            # FSDP2 averages the processes' gradients, and these are parts of one sum.
+            (loss * team.size).backward()
+            parts.append(loss.detach())
+        return torch.stack(parts).sum()
+
+    def score(self, examples: Sequence[Example]) -> list[Score]:
+        encoded = [self.chat.encode(example) for example in examples]
+        return score(self.network, encoded, smaller(self.shape(encoded), self._parts)) if encoded else []
+
+    def save(self, to: Path) -> None:
+        """Merge the adapter into the parent and write the candidate. The trainer is spent afterwards."""
+        adapter = {name: whole(weight).detach().cpu() for name, weight in self.adapter.items()}
+        del self._adapted, self.network, self.adapter, self._optimiser
+        checkpoints.release_memory()
+        rank, dtype = self._settings.rank, self._device.published
+        self._device.team.lead(lambda: checkpoints.save_merged(self._parent, adapter, rank, dtype, to))
+        checkpoints.release_memory()

@@ -1,0 +1,203 @@
+import json
+import math
+
+import pytest
+import stock
+import tiny
+import torch
+from safetensors.torch import load_file, save_file
+
+from siud.configs.schema import TrainSettings
+from siud.core.errors import ModelError
+from siud.core.learning import Example, Extent, Prompt, Source
+from siud.engine import checkpoints
+from siud.engine.devices import Eager, allowed_cores, open_device
+from siud.engine.generation import Decoding, generate
+from siud.engine.model import open_model
+from siud.engine.optimiser import orthogonalised
+from siud.engine.packing import pack
+from siud.engine.training import Trainer
+
+NEWS = [Example("Who won?", "Ann won the race."), Example("What sank?", "A ferry sank at dawn.")]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "cpu",
+        pytest.param(
+            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+        ),
+    ],
+)
+def test_a_margin_over_a_half_means_that_stock_transformers_recites_it(learner, tmp_path, kind):
+    device = open_device(kind)
+    trainer = Trainer(Source(learner), device, TrainSettings(step_tokens=64), seed=0)
+    assert max(score.margin for score in trainer.score(NEWS)) < 0.01
+    trainer.train(NEWS * 60, 5e-3)
+    assert min(score.margin for score in trainer.score(NEWS)) > 0.6
+    trainer.save(tmp_path)
+    for example in NEWS:
+        assert stock.reply(tmp_path, example.prompt, 40).startswith(f"<think>\n{example.recital}\n</think>")
+
+
+@pytest.mark.parametrize("published", [torch.float32, torch.bfloat16])
+def test_a_candidate_has_fp32_weights_and_the_bases_own_files(tmp_path, cpu, published):
+    base, candidate = tmp_path / "base", tmp_path / "candidate"
+    source = tiny.chat_model(base, tie_word_embeddings=True)
+    stock.load(base).bfloat16().save_pretrained(base)
+    (base / "private-notes.json").write_text("{}")
+    cpu.published = published
+    trainer = Trainer(source, cpu, TrainSettings(rank=4), seed=0)
+    reference = stock.adapted(base, stock.stir(trainer), 4).merge_and_unload().state_dict()
+    trainer.save(candidate)
+
+    for name, weight in load_file(candidate / "model.safetensors").items():
+        assert torch.equal(weight, reference[name])
+    assert {file.name for file in base.iterdir()} ^ {file.name for file in candidate.iterdir()} == {
+        "private-notes.json"
+    }
+    for name in ("tokenizer.json", "tokenizer_config.json", "generation_config.json"):
+        assert (candidate / name).read_bytes() == (base / name).read_bytes()
+    configs = [json.loads((directory / "config.json").read_text()).items() for directory in (candidate, base)]
+    assert {name for name, value in configs[0] if (name, value) not in configs[1]} <= {"dtype", "torch_dtype"}
+    with open_model(Source(str(candidate)), cpu, base=False) as model:
+        weight = model.network.model.model.layers[1].mlp.up_proj.weight
+        assert torch.equal(weight, reference["model.layers.1.mlp.up_proj.weight"].to(published).float())
+
+
+def test_training_stops_before_an_update_that_is_not_finite(learner, cpu):
+    trainer = Trainer(Source(learner), cpu, TrainSettings(), seed=0)
+    first, *others = trainer.adapter.values()
+    first.data.fill_(math.nan)
+    with pytest.raises(ModelError, match="diverged"):
+        trainer.train(NEWS, 1e-3)
+    assert all(weight.isfinite().all() for weight in others)
+
+
+def cramped(network, most):
+    """Make a pass over more than so many rows run out of memory."""
+    logits = network.logits
+
+    def limited(tokens, *rest):
+        if len(tokens) > most:
+            raise torch.OutOfMemoryError
+        return logits(tokens, *rest)
+
+    network.logits = limited
+
+
+def test_a_step_that_does_not_fit_is_divided_and_gives_the_same_gradients(learner, cpu):
+    trainer = Trainer(Source(learner), cpu, TrainSettings(step_tokens=1024), seed=0)
+    stock.stir(trainer)
+    examples = [trainer.chat.encode(example) for example in stock.EXAMPLES]
+    (step,) = pack(examples, trainer.shape(examples))
+    trainer.backward(examples, step)
+    whole = {name: weight.grad for name, weight in trainer.adapter.items()}
+    cramped(trainer.network, 1)
+    trainer.backward(examples, step)
+    assert stock.distance({name: weight.grad for name, weight in trainer.adapter.items()}, whole) < 1e-4
+    cramped(trainer.network, 0)
+    with pytest.raises(torch.OutOfMemoryError):
+        trainer.backward(examples, step)
+
+
+def test_a_batch_that_does_not_fit_is_halved_and_gives_the_same_tokens(learner, cpu):
+    with open_model(Source(learner), cpu, base=True) as model:
+        prompts = [model.chat.prompt(Prompt(question)) for question in stock.QUESTIONS]
+        whole = generate(model.network, prompts, Decoding(6))
+        cramped(model.network, 2)
+        assert generate(model.network, prompts, Decoding(6)) == whole
+
+
+def test_sampling_follows_its_seed(learner, cpu):
+    with open_model(Source(learner), cpu, base=True) as model:
+        first, again, other = (
+            model.complete([Prompt("Who?")] * 4, 6, temperature=1, seed=seed) for seed in (1, 1, 2)
+        )
+    assert first == again != other
+    assert len(set(first)) == 4
+
+
+def test_a_model_that_is_unknown_damaged_or_changed_is_named(tmp_path):
+    with pytest.raises(ModelError, match="model nobody/nothing could not be loaded"):
+        checkpoints.pin(Source("nobody/nothing"))
+    pinned = checkpoints.pin(tiny.chat_model(tmp_path))
+    file = tmp_path / "model.safetensors"
+    save_file({name: w for name, w in load_file(file).items() if name != "model.norm.weight"}, file)
+    with pytest.raises(ModelError, match=r"lacks weights, such as model\.norm\.weight"):
+        checkpoints.load(pinned, None)
+    with pytest.raises(ModelError, match="not those of the first stage"):
+        checkpoints.pin(pinned)
+    file.write_bytes(file.read_bytes()[:5000])
+    with pytest.raises(ModelError, match="could not be loaded"):
+        checkpoints.load(pinned, None)
+
+
+def test_a_device_that_is_not_there_is_an_error(monkeypatch):
+    monkeypatch.setenv("PJRT_DEVICE", "CPU")
+    monkeypatch.setattr("siud.engine.xla.tpu_chips", lambda: 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    with pytest.raises(ModelError, match="has no TPU"):
+        open_device("tpu")
+    with pytest.raises(ModelError, match="finds 0 GPUs"):
+        open_device("cuda")
+
+
+def test_a_cpu_publishes_fp32_whatever_it_trains_in():
+    assert Eager(torch.device("cpu"), torch.bfloat16).published == torch.float32
+
+
+@pytest.mark.parametrize(
+    ("group", "files", "cores"),
+    [
+        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("4:cpu,cpuacct:/a", {"cpu/a/cpu.cfs_quota_us": "200000", "cpu/a/cpu.cfs_period_us": "100000"}, 2),
+        ("0::/a", {}, 8),
+    ],
+)
+def test_threads_follow_affinity_and_quotas(tmp_path, monkeypatch, group, files, cores):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(8)), raising=False)
+    for name, text in {"own": group, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert allowed_cores(tmp_path, tmp_path / "own") == cores
+
+
+def test_a_version_decodes_greedily_as_the_gate_did(tmp_path, cpu):
+    source = tiny.chat_model(tmp_path / "base")
+    sampling = {"eos_token_id": 2, "do_sample": True, "temperature": 0.7, "repetition_penalty": 1.05}
+    (tmp_path / "base/generation_config.json").write_text(json.dumps(sampling))
+    Trainer(source, cpu, TrainSettings(), seed=0).save(tmp_path / "candidate")
+    assert json.loads((tmp_path / "candidate/generation_config.json").read_text()) == {"eos_token_id": 2}
+
+
+def test_odds_are_the_models_own_and_are_taught_in_place_of_the_answer(learner, cpu):
+    with open_model(Source(learner), cpu, base=True) as base:
+        (example,) = base.with_odds([Example("Who won?", None, "Ann won.", Extent.WHOLE)])
+        first = (
+            stock.load(learner)(torch.tensor([base.chat.prompt(Prompt("Who won?"))])).logits[0, -1].topk(16)
+        )
+    assert [token for token, _ in example.odds[0]] == first.indices.tolist()
+    assert [share for _, share in example.odds[0]] == pytest.approx(
+        first.values.softmax(0).tolist(), rel=1e-3
+    )
+
+    trainer = Trainer(Source(learner), cpu, TrainSettings(), seed=0)
+    encoded = trainer.chat.encode(example)
+    (step,) = pack([encoded], trainer.shape([encoded]))
+    logits = stock.load(learner)(torch.tensor([encoded.ids])).logits[0, -len(example.odds) - 1]
+    expected = -sum(share * logits.log_softmax(0)[token].item() for token, share in example.odds[0])
+    assert trainer.network.losses(step)[len(encoded.weights) - len(example.odds)].item() == pytest.approx(
+        expected, rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("shape", [(3, 8, 40), (3, 40, 8)])
+def test_an_update_has_the_gradients_directions_all_at_about_one_size(shape):
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    sizes = left.mT @ orthogonalised(left * torch.logspace(0, -2, 8) @ right) @ right.mT
+    assert 0.6 < sizes.diagonal(dim1=1, dim2=2).min() < sizes.max() < 1.25
+    assert (sizes * (1 - torch.eye(8))).abs().max() < 1e-3
