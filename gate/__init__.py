@@ -1,0 +1,1 @@
+"""Probes, scorers and the verdict."""

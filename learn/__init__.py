@@ -1,0 +1,1 @@
+"""Self-prompting and the recipe."""

@@ -1,0 +1,97 @@
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from siud.core.articles import Passage
+from siud.core.learning import Example, Extent, Pair
+from siud.core.text import content_words, normalised, one_line
+from siud.learn.gaps import gaps
+from siud.learn.lessons import Composer, HeldOut, set_aside
+from siud.learn.recipe import Recipe
+from siud.learn.support import key_of, same_question, supports_answer, supports_question
+
+BODY = "Mayor Ilsa Brandt opened a ferry line to Corvo Island on Monday. It cost 4.5 million euros."
+TEXT = f"{BODY} [Tervik gets a ferry, 4 March 2031]"
+GENERAL = [Example("Hello", None, "Hello to you.", Extent.WHOLE)]
+
+
+@pytest.mark.parametrize(
+    ("question", "supported"),
+    [
+        ("Who opened the ferry line?", True),
+        ("What is the capital of France?", False),
+        ("Who opened the ferry line in 1999?", False),
+        ("Which of the following ferry lines opened?", False),
+        ("Who opened the ferry line to", False),
+    ],
+)
+def test_questions_need_the_passages_support(question, supported):
+    assert supports_question(TEXT, question) == supported
+
+
+@pytest.mark.parametrize(
+    ("answer", "supported"),
+    [
+        ("Ilsa Brandt opened the ferry line.", True),
+        ("Mayor Ilsa Brandt opened it with Tom on Monday, to Corvo Island, for 4.5 million euros.", False),
+        ("Ilsa Brandt, for 45 million euros.", False),
+        ("The ferry line opened.", False),
+    ],
+)
+def test_answers_need_the_passages_support(answer, supported):
+    assert supports_answer(TEXT, Pair("Who opened the ferry line?", answer)) == supported
+
+
+def test_a_probes_answer_is_what_its_question_does_not_give_away():
+    assert (
+        key_of(Pair("Who opened the ferry line?", "The ferry line was opened by Ilsa Brandt."))
+        == "Ilsa Brandt"
+    )
+    assert key_of(Pair("Who opened the ferry line?", BODY)) is None
+
+
+def test_gaps_ask_for_names_and_figures_first():
+    first = gaps(BODY, Random(0))[:4]
+    assert {gap.key for gap in first} == {"Mayor Ilsa Brandt", "Corvo Island", "Monday", "4.5"}
+    assert all(gap.key in gap.sentence and gap.key not in gap.question for gap in first)
+
+
+BODIES = st.one_of(
+    st.sampled_from([BODY, BODY.replace("Monday", "Friday"), "Ok.", "桥梁今天开通了。"]),
+    st.text("abAB1 .,?'", min_size=1, max_size=60).map(one_line).filter(content_words),
+)
+
+
+@given(st.lists(BODIES, min_size=1, max_size=4, unique=True), st.integers(0, 999))
+def test_any_passages_get_probes_that_are_never_trained_on_and_a_question_of_their_own(bodies, seed):
+    random = Random(seed)
+    passages = [Passage(number, "a", f"{body} [4 March 2031]") for number, body in enumerate(bodies)]
+    pairs = [
+        Pair("Who opened the ferry line?", "Ilsa Brandt."),
+        Pair("Who opened a ferry line?", "Ilsa Brandt."),
+    ]
+    probes = [probe for passage in passages for probe in set_aside(passage, pairs, len(passages), random)]
+    assert {probe.passage for probe in probes} == set(range(len(passages)))
+
+    held_out = HeldOut(probes)
+    composer = Composer([passage.text for passage in passages], ["Who won?"], held_out, random)
+    lessons = [
+        composer.lesson(p.id, p.text, ["Who won?", *(pair.question for pair in pairs)], pairs)
+        for p in passages
+    ]
+    stored = {
+        tuple(normalised(question)) for question in ["Who won?", *(lesson.question for lesson in lessons)]
+    }
+    assert len(stored) == len(lessons) + 1
+
+    recipe = Recipe(GENERAL, held_out, random)
+    examples = recipe.main_pass(lessons) + recipe.extra_pass(lessons, [])
+    for probe in probes:
+        for example in examples:
+            assert normalised(example.prompt) != normalised(probe.question)
+            if example.recital == passages[probe.passage].text:
+                assert not same_question(example.prompt, probe.question)
+    for lesson in lessons:
+        assert {e.recital for e in examples if e.prompt == lesson.question} == {lesson.text}
