@@ -1,0 +1,85 @@
+"""`siud feeds add|list|remove`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.articles import Feed
+from ..core.errors import SourceError, UsageError
+from .console import local, say, say_json, warn
+from .options import AsJson, home_of
+
+app = typer.Typer(help="Choose the feeds to read.", no_args_is_help=True)
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    source: Annotated[str, typer.Argument(metavar="URL|OPML")],
+    no_pages: Annotated[
+        bool, typer.Option("--no-pages", help="Use the feed's own text; fetch no links.")
+    ] = False,
+) -> None:
+    """Add an RSS or Atom feed, or every feed in an OPML file."""
+    from ..daemon.access import opened
+    from ..ingest.addresses import is_web, redacted
+    from ..ingest.feeds import opml_addresses
+    from ..stores.feeds import add_feed
+
+    source = source.strip()
+    if not is_web(source) and ("://" in source or not Path(source).exists()):
+        raise UsageError(f"{redacted(source)} is neither an http or https address nor an OPML file")
+    addresses = [source] if is_web(source) else opml_addresses(Path(source))
+    with opened(home_of(context)) as database, database.transaction():
+        new = {
+            url: add_feed(database, url, pages=not no_pages)
+            for url in dict.fromkeys(addresses)
+            if is_web(url)
+        }
+    for url, added in new.items():
+        say(f"{'Added' if added else 'Already added:'} {redacted(url)}")
+    for url in (refused := [url for url in addresses if url not in new]):
+        warn(f"{source}: {redacted(url)!r} is not an http or https address")
+    if refused:
+        raise typer.Exit(1)
+
+
+@app.command("list")
+def list_(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show each feed, and how its last poll went."""
+    from ..daemon.access import opened
+    from ..ingest.addresses import redacted
+    from ..stores.feeds import all_feeds
+
+    with opened(home_of(context)) as database:
+        feeds = all_feeds(database)
+    if as_json:
+        say_json([vars(feed) | {"url": redacted(feed.url)} for feed in feeds])
+    else:
+        lines = [f"{feed.id:>3}  {redacted(feed.url)}  ({_condition(feed)})" for feed in feeds]
+        say("\n".join(lines) or "No feeds yet. Add one with `siud feeds add URL`.")
+
+
+def _condition(feed: Feed) -> str:
+    polled = f"{feed.error or 'polled'} at {local(feed.polled)}" if feed.polled else "not polled yet"
+    return polled if feed.pages else f"no pages; {polled}"
+
+
+@app.command()
+def remove(context: typer.Context, feed: Annotated[str, typer.Argument(metavar="NUMBER|URL")]) -> None:
+    """Stop polling a feed. Its articles stay."""
+    from ..daemon.access import opened
+    from ..ingest.addresses import redacted
+    from ..stores.feeds import all_feeds, remove_feed
+
+    with opened(home_of(context)) as database:
+        feeds = all_feeds(database)
+        named = [known for known in feeds if feed in (str(known.id), known.url)]
+        named = named or [known for known in feeds if feed == redacted(known.url)]
+        if len(named) != 1:
+            raise SourceError(
+                f"{redacted(feed)} names {len(named) or 'no'} feeds; give a number from `siud feeds list`"
+            )
+        remove_feed(database, named[0])
+    say(f"Removed {redacted(named[0].url)}")

@@ -1,0 +1,109 @@
+"""`siud run`, `ask` and `join`: the commands that need a model."""
+
+import subprocess
+import sys
+import time
+from typing import Annotated
+
+import typer
+
+from ..core.errors import UsageError
+from ..core.stages import StageState
+from ..core.text import counted, one_line, printable
+from .console import ProgressLines, note, say, say_json, warn
+from .options import AsJson, home_of, settings_of
+from .reading import summary
+from .screen import stage_line, verdict_lines
+
+REJECTED = 3
+REJOIN_SECONDS = 5
+
+
+def run(
+    context: typer.Context,
+    once: Annotated[
+        bool, typer.Option("--once", help="Poll, run one stage on what is queued, and exit.")
+    ] = False,
+) -> None:
+    """Learn what is queued. Exits with 3 if the gate rejects the candidate."""
+    from ..daemon.intake import Intake
+    from ..daemon.stage import run_stage
+    from ..daemon.status import read_status
+
+    if not once:
+        raise UsageError(
+            "this siud has no scheduler of its own; run `siud run --once`, from a timer if you like"
+        )
+    home, settings = home_of(context), settings_of(context)
+    with ProgressLines(announce=False) as progress:
+        intake = Intake(home, progress, warn)
+        if intake.poll(settings.ingest):
+            note(summary(intake.tally))
+    with ProgressLines() as progress:
+        stage = run_stage(home, settings, progress)
+    if stage is None or stage.verdict is None:
+        say("Nothing is queued.")
+        return
+    say("\n".join([stage_line(stage), *verdict_lines(stage.verdict)]))
+    if stage.state is StageState.REJECTED:
+        say("The current model is unchanged.")
+        raise typer.Exit(REJECTED)
+    left = read_status(home).queued_passages
+    say(
+        f"{home.current} is now {stage.version}."
+        + (f" Still queued: {counted(left, 'passage')}." if left else "")
+    )
+
+
+def ask(
+    context: typer.Context,
+    question: Annotated[str, typer.Argument(help="With -, each line of standard input is a question.")],
+    model: Annotated[str, typer.Option(metavar="base|current|VERSION")] = "current",
+    words: Annotated[int | None, typer.Option(min=1, help="Stop an answer after so many words.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Ask a model. The answer goes to standard output, and what it recited to standard error."""
+    from ..daemon import ask as asking
+
+    settings = settings_of(context)
+    questions = [
+        text for line in (sys.stdin if question == "-" else [question]) if (text := printable(line).strip())
+    ]
+    if not questions:
+        raise UsageError("the question is empty")
+    name, source = asking.find_model(home_of(context), settings, model)
+    if name == "base" != model:
+        note("No version has been promoted yet, so the base model answers.")
+    replies = asking.ask(settings, name, source, questions, words)
+    if as_json:
+        rows = [
+            {"question": q, "model": name, **vars(reply)} for q, reply in zip(questions, replies, strict=True)
+        ]
+        say_json(rows if question == "-" else rows[0])
+        return
+    for reply in replies:
+        if reply.recital:
+            note(f"Recited: {reply.recital}")
+        say(one_line(reply.answer) if question == "-" else reply.answer)
+
+
+def join(
+    context: typer.Context, host: Annotated[int, typer.Argument(min=1, help="This host's number.")]
+) -> None:
+    """Lend this host's devices to the stages that host 0 runs, until stopped."""
+    from ..daemon.supervisor import worker_command, worker_environment
+
+    settings = settings_of(context)
+    if host >= settings.cluster.hosts:
+        raise UsageError(
+            f"there is no host {host}: cluster.hosts is {settings.cluster.hosts}, counted from 0"
+        )
+    while True:
+        note(f"Waiting for a stage from {settings.cluster.address}…")
+        command = worker_command(settings.cluster, settings.device, host)
+        with subprocess.Popen(command, env=worker_environment(settings.cluster)) as torchrun:
+            try:
+                torchrun.wait()
+            finally:
+                torchrun.terminate()
+        time.sleep(REJOIN_SECONDS)

@@ -1,0 +1,96 @@
+"""Starting the worker process and listening to it. Its death, however sudden, is only a failed stage."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..configs.schema import ClusterSettings
+from ..core.errors import StageError
+from ..core.progress import Listener, Progress
+from .plan import Outcome, Plan
+
+# glibc would hand large blocks back to the kernel at every step, and fault them in again at the next.
+MALLOC = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=1073741824"
+EXIT_SECONDS = 20
+
+
+def worker_environment(cluster: ClusterSettings) -> dict[str, str]:
+    defaults = {"GLIBC_TUNABLES": MALLOC, "TOKENIZERS_PARALLELISM": "false", "PYTHONWARNINGS": "ignore"}
+    if cluster.hosts == 1:
+        defaults |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+    # The safe path keeps the working directory's files from being imported.
+    return defaults | dict(os.environ) | {"PYTHONSAFEPATH": "1"}
+
+
+def worker_command(cluster: ClusterSettings, device: str, host: int = 0) -> list[str]:
+    """To be followed, on the first host, by the socket that the plan comes through."""
+    launcher: list[str] = []
+    if cluster.hosts > 1 and cluster.address:
+        name, _, port = cluster.address.rpartition(":")
+        launcher = [
+            f"--nnodes={cluster.hosts}",
+            f"--node-rank={host}",
+            f"--master-addr={name}",
+            f"--master-port={port}",
+        ]
+    elif cluster.processes > 1:
+        launcher = ["--standalone", "--local-addr=127.0.0.1"]
+    if launcher:
+        launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={cluster.processes}", *launcher]
+    return [sys.executable, *launcher, "-m", "siud.daemon.worker", device]
+
+
+def in_worker(plan: Plan, listener: Listener) -> Outcome:
+    cluster = plan.settings.cluster
+    # The directory is this user's alone, so only the worker can send what is unpickled here.
+    with TemporaryDirectory(prefix="siud-") as private, socket.socket(socket.AF_UNIX) as server:
+        address = str(Path(private, "worker"))
+        server.bind(address)
+        server.listen()
+        command = [*worker_command(cluster, plan.settings.device), address]
+        process = subprocess.Popen(
+            command, env=worker_environment(cluster), stdin=subprocess.DEVNULL, stdout=2
+        )
+        try:
+            with suppress(EOFError, ConnectionError), _accept(server, process) as connection:
+                connection.send(plan)
+                while isinstance(message := connection.recv(), Progress):
+                    listener(message)
+                if not isinstance(message, Outcome):
+                    raise StageError(message)
+                _wait(process)
+                return message
+            raise StageError(_cause_of_death(_wait(process)))
+        finally:
+            process.terminate()
+            if _wait(process) is None:
+                process.kill()
+                process.wait()
+
+
+def _accept(server: socket.socket, process: subprocess.Popen[bytes]) -> Connection:
+    server.settimeout(0.2)
+    while process.poll() is None:
+        with suppress(TimeoutError):
+            return Connection(server.accept()[0].detach())
+    raise EOFError
+
+
+def _wait(process: subprocess.Popen[bytes]) -> int | None:
+    with suppress(subprocess.TimeoutExpired):
+        return process.wait(EXIT_SECONDS)
+    return None
+
+
+def _cause_of_death(status: int | None) -> str:
+    if status == -signal.SIGKILL:
+        return "the worker was killed, most likely for lack of memory; free some, or choose a smaller model"
+    if status is not None and status < 0:
+        return f"the worker was ended by {signal.Signals(-status).name}"
+    return f"the worker ended with status {status} and no result"

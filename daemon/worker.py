@@ -1,0 +1,74 @@
+"""The worker process: it is given a plan and returns an outcome.
+
+Under torchrun every process runs this, and only the first is connected to the daemon.
+"""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from multiprocessing.connection import Client, Connection
+
+from ..core.errors import SiudError, brief
+from ..core.progress import Listener, begin, unheard
+from .plan import Outcome, Plan
+
+
+def main(kind: str, address: str | None = None) -> None:
+    # Ctrl-C reaches the daemon too, which ends this process.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if not address or int(os.environ.get("RANK", 0)):
+        if isinstance(result := _work(kind, None, unheard), str):
+            print(f"siud: {result}", file=sys.stderr, flush=True)
+    else:
+        connection = Client(address)
+        plan = connection.recv()
+        done = threading.Event()
+        threading.Thread(target=_end_with_daemon, args=(connection, done), daemon=True).start()
+        result = _work(kind, plan, connection.send)
+        done.set()
+        connection.send(result)
+    if isinstance(result, str):
+        # At once and as a failure, or torchrun would leave the other processes waiting with their devices.
+        os._exit(1)
+
+
+def _end_with_daemon(connection: Connection, done: threading.Event) -> None:
+    """Nothing more is ever sent, so the connection stirs only when the daemon is gone."""
+    connection.poll(None)
+    if not done.is_set():
+        os._exit(1)
+
+
+def _work(kind: str, plan: Plan | None, listener: Listener) -> Outcome | str:
+    """The outcome, or a sentence on why there is none."""
+    try:
+        begin(listener, "Loading the models")
+        from ..engine.devices import open_device
+
+        device = open_device(kind, plan.cache if plan else None)
+        # Only now: transformers imports torch-xla, which must find its device chosen.
+        from .steps import make_candidate
+
+        plan = device.team.lead(lambda: plan)
+        assert plan
+        outcome = make_candidate(plan, device, listener)
+        device.team.leave()
+    except SiudError as error:
+        return str(error)
+    except Exception as error:
+        sentence = f"the worker failed ({type(error).__name__}: {brief(error)})"
+        if plan is None:
+            return sentence
+        details = plan.cache / "worker-error.log"
+        try:
+            details.write_text(traceback.format_exc())
+        except OSError:
+            return sentence
+        return f"{sentence}; the details are in {details}"
+    return outcome
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

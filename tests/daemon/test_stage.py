@@ -1,0 +1,251 @@
+"""What a stage does to the home, for any outcome and a crash at any point. The worker is scripted here."""
+
+import json
+import os
+import stat
+from datetime import UTC, datetime
+
+import pytest
+
+from siud.configs.load import resolve
+from siud.core.articles import Cut, Document
+from siud.core.errors import SettingsError, StageError, StoreError
+from siud.core.learning import BufferEntry, Probe, Source
+from siud.core.progress import unheard
+from siud.core.text import fingerprint
+from siud.core.verdict import Aspect, Check, Verdict
+from siud.daemon import stage
+from siud.daemon.access import opened, sole_run
+from siud.daemon.check import check
+from siud.daemon.plan import Cost, Outcome
+from siud.daemon.status import read_status
+from siud.stores import adding, articles, buffer, versions
+
+
+def queue(home, *texts):
+    with opened(home) as database:
+        batch = [
+            (Document(text, id=text), [Cut(part, "today") for part in text.split("+")]) for text in texts
+        ]
+        adding.add_articles(database, batch)
+
+
+def stored(home):
+    with opened(home) as database:
+        return {article.id: (article.state, article.text) for article in articles.list_articles(database)}
+
+
+@pytest.fixture
+def run(home, monkeypatch):
+    def run(*, fails=(), hard=(), slipped=None, lost=(), crash=None, keep=2, **settings):
+        def worker(plan, _):
+            run.plan = plan
+            plan.candidate.mkdir()
+            (plan.candidate / "model.safetensors").write_text(f"weights of stage {plan.stage}")
+            (plan.candidate / "model.safetensors").chmod(0o600)
+            if crash:
+                raise crash
+            back = [p for p in plan.passages if p.text.split()[0] not in hard]
+            return Outcome(
+                base=Source(plan.base.name, "abc123"),
+                verdict=Verdict(
+                    tuple(Check(a, a.value, float(a not in fails), 1, True, "So.") for a in Aspect)
+                ),
+                learned=tuple(
+                    BufferEntry(p.id, f"Question {p.id}?", fingerprint(p.text), 40, 10, 1000) for p in back
+                ),
+                probes=tuple(Probe(p.id, f"Probe {p.id}?", "yes", fingerprint(p.text)) for p in back),
+                slipped=slipped or {},
+                lost=frozenset(lost),
+                cost=Cost(0, {}, 0),
+            )
+
+        monkeypatch.setattr(stage, "in_worker", worker)
+        chosen = resolve({"profile": "demo", "replay": {"keep_text_stages": keep}} | settings, "test")
+        result = stage.run_stage(home, chosen, unheard)
+        assert check(home, unheard).problems == []
+        return result
+
+    return run
+
+
+def test_a_version_is_whole_readable_and_described(home, run):
+    queue(home, "a")
+    run()
+    queue(home, "b")
+    before = os.umask(0o077)
+    try:
+        assert run().version == "v0002"
+    finally:
+        os.umask(before)
+    assert run.plan.base.revision == "abc123"
+    assert str(home.current.readlink()) == "v0002"
+    assert {stat.S_IMODE(file.stat().st_mode) for file in home.current.iterdir()} == {0o644}
+    assert stat.S_IMODE(home.current.stat().st_mode) == 0o755
+    manifest = json.loads((home.current / "manifest.json").read_text())
+    assert (manifest["parent"], manifest["revision"], manifest["seed"]) == ("v0001", "abc123", 2)
+    assert [article["id"] for article in manifest["articles"]] == ["b"]
+    assert list(manifest["files"]) == ["model.safetensors"]
+    assert run() is None
+
+
+def test_text_goes_only_after_so_many_later_promotions(home, run):
+    for name in "ab":
+        queue(home, name)
+        run()
+    queue(home, "c")
+    run(fails=[Aspect.KEPT])
+    assert stored(home)["a"] == ("learned", "a")
+    run()
+    assert stored(home) == {"a": ("learned", None), "b": ("learned", "b"), "c": ("learned", "c")}
+
+
+def test_a_passage_that_slips_gets_its_text_back_and_a_lost_one_is_counted(home, run):
+    queue(home, "a", "b")
+    run(keep=0)
+    queue(home, "c")
+    run(keep=0, slipped={1: "a [today]"}, lost=[2])
+    replay = read_status(home).replay
+    assert (replay.questions, replay.slipped, replay.lost, replay.with_text, replay.ratio) == (
+        3,
+        1,
+        1,
+        1,
+        0.01,
+    )
+    queue(home, "d")
+    run(keep=0, lost=[2])
+    assert run.plan.kept_text == {1: "a [today]"}
+    assert {probe.passage for probe in run.plan.probes} == {1, 3}
+    with opened(home) as database:
+        assert buffer.kept_text(database) == {}
+
+
+def test_an_article_is_learned_only_when_all_of_its_passages_came_back(home, run):
+    queue(home, "a+b", "c")
+    run(hard=["b"], keep=0)
+    assert stored(home) == {"a+b": ("queued", "a+b"), "c": ("learned", None)}
+    run(keep=0)
+    assert [passage.text for passage in run.plan.passages] == ["b [today]"]
+    assert stored(home)["a+b"] == ("learned", None)
+
+
+def test_only_its_own_misses_fail_an_article(home, run):
+    queue(home, "a", "hard")
+    for _ in range(articles.MAX_MISSES):
+        run(fails=[Aspect.KEPT])
+        run(fails=[Aspect.GENERAL, Aspect.LEARNED], hard=["a", "hard"])
+        with pytest.raises(StageError):
+            run(crash=StageError("killed"))
+    assert {state for state, _ in stored(home).values()} == {"queued"}
+    for _ in range(articles.MAX_MISSES):
+        run(fails=[Aspect.LEARNED], hard=["hard"])
+    assert stored(home) == {"a": ("queued", "a"), "hard": ("failed", "hard")}
+    assert list(home.models.iterdir()) == []
+    with opened(home) as database:
+        assert articles.requeue_failed(database) == 1
+    run()
+    assert stored(home)["hard"][0] == "learned"
+
+
+def test_what_keeps_being_rejected_does_not_sink_later_articles(home, run):
+    queue(home, "a")
+    for _ in range(articles.SUSPECT_TRIES):
+        run(fails=[Aspect.GENERAL])
+    queue(home, "b")
+    run()
+    assert [state for state, _ in stored(home).values()] == ["queued", "learned"]
+    queue(home, "c")
+    run()
+    assert {state for state, _ in stored(home).values()} == {"learned"}
+
+
+def test_an_article_shares_the_fate_of_a_passage_that_it_repeats(home, run):
+    queue(home, "hard", "hard+b")
+    run(hard=["hard"])
+    assert stored(home)["hard+b"][0] == "queued"
+    for _ in range(articles.MAX_MISSES - 1):
+        run(hard=["hard"], fails=[Aspect.LEARNED])
+    assert {state for state, _ in stored(home).values()} == {"failed"}
+
+
+def test_adding_a_failed_or_lost_article_again_gives_its_text_back(home, run):
+    queue(home, "a", "hard")
+    run(hard=["hard"], keep=0)
+    for name in "bc":
+        queue(home, name)
+        run(hard=["hard"], lost=[1], keep=0)
+    with opened(home) as database:
+        articles.delete_unlearned_text(database, datetime.now(UTC))
+    assert (stored(home)["a"], stored(home)["hard"]) == (("learned", None), ("failed", None))
+    queue(home, "a", "hard")
+    run(keep=0)
+    assert run.plan.kept_text == {1: "a [today]"}
+    assert set(stored(home).values()) == {("learned", None)}
+
+
+@pytest.mark.parametrize("survived", range(1, 24))
+def test_death_at_any_write_leaves_the_old_home_or_the_new(home, run, survived):
+    queue(home, "a")
+    run(keep=0)
+    queue(home, "b")
+    if (child := os.fork()) == 0:
+        try:
+            _die_after(survived)
+            run(keep=0)
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    assert versions.damage(home.current) == []
+    assert check(home, unheard).problems == []
+    seen = read_status(home)
+    assert (seen.current, stored(home)["b"][0], seen.replay.questions) in {
+        ("v0001", "queued", 1),
+        ("v0002", "learned", 2),
+    }
+    run(keep=0)
+    assert sorted(path.name for path in home.models.iterdir()) == ["current", "v0001", "v0002"]
+    assert stored(home) == {"a": ("learned", None), "b": ("learned", None)}
+
+
+def _die_after(writes):
+    """Exit with no clean-up after so many flushes, renames and changes to the database."""
+    from siud.stores.database import Database
+
+    left = [writes]
+
+    def counted(function, counts=lambda *_: True):
+        def call(*arguments):
+            result = function(*arguments)
+            left[0] -= counts(*arguments)
+            if not left[0]:
+                os._exit(0)
+            return result
+
+        return call
+
+    os.fsync, os.replace = counted(os.fsync), counted(os.replace)
+    changing = ("INSERT", "UPDATE stages", "UPDATE buffer", "UPDATE articles SET text", "COPY")
+    Database.rows = counted(Database.rows, lambda _, sql, *__: sql.startswith(changing))
+
+
+def test_stages_never_overlap(home, run):
+    with sole_run(home), pytest.raises(StoreError, match="another siud"):
+        run()
+
+
+def test_a_stage_refuses_a_damaged_parent_a_moved_link_or_another_base(home, run):
+    queue(home, "a")
+    run()
+    queue(home, "b")
+    with pytest.raises(SettingsError, match="come from HuggingFaceTB"):
+        run(model="another/model")
+    (home.current / "model.safetensors").write_text("rot")
+    with pytest.raises(StoreError, match="has changed since it was promoted"):
+        run()
+    assert "model.safetensors has changed" in check(home, unheard).problems[0]
+    home.database.unlink()
+    queue(home, "b")
+    with pytest.raises(StoreError, match="of which the database knows nothing"):
+        run()
+    assert versions.names(home) == ["v0001"]
