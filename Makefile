@@ -1,0 +1,62 @@
+PYTHON ?= python3
+VENV ?= .venv
+# torch-xla needs an older torch, and so an environment of its own (about 7 GB). Peers get one too.
+ENVS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/siud-dev
+XLA_VENV ?= $(ENVS)/xla
+PEERS_VENV ?= $(ENVS)/peers
+# Real feeds, pages and corpora, which the project does not ship. Tests that need them skip without.
+DATA ?=
+OUT ?= $(ENVS)/$@.json
+ARGS ?=
+
+MAIN := -c constraints.txt -e '.[test,lint]'
+XLA := -e '.[xla,test]'
+PEERS := -c constraints.txt -e '.[peers]'
+# An environment is installed again when the requirements change, or when another checkout used it last.
+STAMP := .installed-$(shell (cat pyproject.toml constraints.txt; pwd) | cksum | cut -d' ' -f1)
+define environment
+	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
+	rm -f $(@D)/.installed-*
+	$(@D)/bin/pip install $(1)
+	touch $@
+endef
+
+.PHONY: demo install test test-xla lint bench-quiz bench-speed bench-stage
+
+demo: install
+	$(VENV)/bin/python -m demo.run
+
+install: $(VENV)/$(STAMP)
+
+$(VENV)/$(STAMP):
+	$(call environment,$(MAIN))
+
+$(XLA_VENV)/$(STAMP):
+	$(call environment,$(XLA))
+
+$(PEERS_VENV)/$(STAMP):
+	$(call environment,$(PEERS))
+
+test: install
+	$(VENV)/bin/python tests/support/download.py
+	$(VENV)/bin/pytest --ignore=tests/xla $(if $(DATA),--data=$(DATA)) $(ARGS)
+
+test-xla: $(XLA_VENV)/$(STAMP)
+	$(XLA_VENV)/bin/pytest tests/xla $(ARGS)
+
+# mypy and import-linter find the package only through a directory named siud.
+lint: install
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	bin=$(abspath $(VENV))/bin; link=$$(mktemp -d); trap 'rm -r $$link' EXIT; ln -s "$(CURDIR)" $$link/siud; cd $$link && \
+	$$bin/mypy --config-file siud/pyproject.toml --cache-dir $(abspath $(VENV))/mypy-cache -p siud && \
+	$$bin/lint-imports --config siud/pyproject.toml --no-cache
+
+bench-quiz: install
+	$(VENV)/bin/python -m benchmarks.quiz $(DATA)/corpora/news_briefs.jsonl $(OUT) $(ARGS)
+
+bench-stage: install
+	$(VENV)/bin/python -m benchmarks.stage $(DATA)/corpora/news_briefs.jsonl $(OUT) $(ARGS)
+
+bench-speed: $(PEERS_VENV)/$(STAMP)
+	$(PEERS_VENV)/bin/python -m benchmarks.speed $(DATA)/corpora/news_briefs.jsonl $(OUT) --work $(ENVS) $(ARGS)

@@ -1,0 +1,1 @@
+"""What the `make bench-…` targets run. They are not installed."""
