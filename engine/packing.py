@@ -6,7 +6,7 @@ One shape wastes a few tokens at the ends of rows; in return kernels and XLA pro
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..core.learning import Odds
 from .chat import Encoded
@@ -62,6 +62,18 @@ def pack(examples: Sequence[Encoded], shape: Shape) -> Iterator[Pack]:
         if not any(rows):
             raise ValueError(f"an example does not fit one row of {shape.length} beside the prefix")
         yield _lay_out(examples, rows, shape)
+
+
+def padded(packed: Pack, rows: int) -> Pack:
+    """With empty rows added, up to so many."""
+    spare = (rows - packed.shape.rows) * packed.shape.length
+    return replace(
+        packed,
+        shape=replace(packed.shape, rows=rows),
+        tokens=packed.tokens + [0] * spare,
+        positions=packed.positions + [0] * spare,
+        owners=packed.owners + [PADDING] * spare,
+    )
 
 
 def _fill(waiting: deque[int], sizes: Sequence[int], room: int, alone: bool) -> list[int]:

@@ -15,9 +15,11 @@ from .chat import Encoded
 from .devices import Device
 from .network import Network
 from .optimiser import Muon, whole
-from .packing import PADDING, Pack, Shape, pack
+from .packing import PADDING, Pack, Shape, own_length, pack, padded
 from .scoring import dealt, score, shape_for, smaller
 
+# A short pass takes smaller steps, to have about so many. Tuned on stages of three news briefs.
+MIN_STEPS, MIN_STEP_TOKENS = 100, 160
 WARMUP_STEPS = 8
 FINAL_RATE_SHARE = 0.05
 
@@ -53,12 +55,18 @@ class Trainer:
     ) -> None:
         """One pass, in about the given order. With `decay`, the rate rises briefly and then falls."""
         encoded = [self.chat.encode(example) for example in examples]
-        shape = self.shape(encoded)
+        most = self._settings.step_tokens
+        wanted = sum(own_length(example, len(self.chat.prefix)) for example in encoded) // MIN_STEPS
+        tokens = min(most, max(MIN_STEP_TOKENS, wanted))
+        # A smaller step is a noisier one.
+        rate *= (tokens / most) ** 0.25
+        shape = shape_for(self.network, encoded, self.chat.prefix, tokens)
+        rows = self.shape(encoded).rows if self._device.static else shape.rows
         # Packed twice, since all packs at once would take memory in proportion to the stage.
         steps = sum(1 for _ in pack(encoded, shape))
         for number, step in enumerate(pack(encoded, shape)):
             share = min((number + 1) / WARMUP_STEPS, 1 - (1 - FINAL_RATE_SHARE) * number / steps)
-            self.step(encoded, step, rate * share if decay else rate)
+            self.step(encoded, padded(step, rows), rate * share if decay else rate)
             tick(number + 1, steps)
 
     def shape(self, examples: Sequence[Encoded]) -> Shape:

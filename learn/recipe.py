@@ -33,13 +33,13 @@ SLIPPING = Dose(answers=1, recitals=1, openings=3)
 
 # Examples with nothing to recite, for each one with a recital: general prompts, and unread news.
 GENERAL_SHARE, UNREAD_SHARE = 0.25, 0.15
-MIN_GENERAL, MIN_UNREAD = 96, 32
+MIN_GENERAL, MIN_UNREAD = 80, 32
 # Most general examples stop early in the answer. None may stop before it: answers so often repeat their
 # recital that the model would learn to answer "None".
 WHOLE_ANSWER_SHARE = 0.15
 ANSWER_START_WORDS = 16
 # A stage of a few passages repeats its doses, or it would have too few steps to learn the reply's format.
-MIN_EXAMPLES = 200
+MIN_EXAMPLES = 100
 
 
 def _size(dose: Dose) -> int:
