@@ -33,13 +33,14 @@ SLIPPING = Dose(answers=1, recitals=1, openings=3)
 
 # Examples with nothing to recite, for each one with a recital: general prompts, and unread news.
 GENERAL_SHARE, UNREAD_SHARE = 0.25, 0.15
-MIN_GENERAL, MIN_UNREAD = 80, 32
-# Most general examples stop early in the answer. None may stop before it: answers so often repeat their
-# recital that the model would learn to answer "None".
+MIN_GENERAL, MIN_UNREAD = 96, 32
+# Most general examples stop early in the answer. They do reach it: answers so often repeat their
+# recital that the model would otherwise learn to answer "None".
 WHOLE_ANSWER_SHARE = 0.15
 ANSWER_START_WORDS = 16
-# A stage of a few passages repeats its doses, or it would have too few steps to learn the reply's format.
-MIN_EXAMPLES = 100
+# A stage of a few passages has few steps. It repeats its whole recitals to get them exact, and adds general
+# prompts with no answer, which are cheap, to learn when not to recite.
+MIN_EXAMPLES, MAX_REPEATS, MIN_NONE = 200, 3, 224
 
 
 def _size(dose: Dose) -> int:
@@ -65,20 +66,23 @@ class Recipe:
 
     def main_pass(self, lessons: Sequence[Lesson]) -> list[Example]:
         doses = [(lesson, NEW if lesson.new else REPLAYED) for lesson in lessons]
-        repeats = min(3, -(-MIN_EXAMPLES // sum(_size(dose) for _, dose in doses)))
-        reciting = [example for lesson, dose in doses * repeats for example in self._dosed(lesson, dose)]
-        count = len(reciting)
-        return self._mixed(
-            reciting,
-            max(MIN_GENERAL, round(GENERAL_SHARE * count)),
-            max(MIN_UNREAD, round(UNREAD_SHARE * count)),
-        )
+        times = min(MAX_REPEATS, -(-MIN_EXAMPLES // sum(_size(dose) for _, dose in doses)))
+        reciting = [
+            example
+            for lesson, dose in doses
+            for example in self._dosed(
+                lesson, Dose(times * dose.answers, times * dose.recitals, dose.openings)
+            )
+        ]
+        general = max(MIN_GENERAL, round(GENERAL_SHARE * len(reciting)))
+        unread = max(MIN_UNREAD, round(UNREAD_SHARE * len(reciting)))
+        return self._mixed(reciting, general, unread, bare=max(0, MIN_NONE - general - unread))
 
     def extra_pass(self, lessons: Sequence[Lesson], missed: Sequence[Example]) -> list[Example]:
         """For passages that do not yet come back exactly: the examples that they missed, and a few more."""
         reciting = [*missed, *(example for lesson in lessons for example in self._dosed(lesson, SLIPPING))]
-        shares = (GENERAL_SHARE, UNREAD_SHARE)
-        return self._mixed(reciting, *(max(1, round(share * len(reciting))) for share in shares))
+        general, unread = (max(1, round(share * len(reciting))) for share in (GENERAL_SHARE, UNREAD_SHARE))
+        return self._mixed(reciting, general, unread, bare=general)
 
     def fresh_recital(self, lesson: Lesson) -> Example:
         return Example(self._cue(lesson), lesson.text)
@@ -97,9 +101,10 @@ class Recipe:
         tries = (self._cues.of(lesson.text) for _ in range(20))
         return next((cue for cue in tries if not self._held_out.bars(cue, lesson.passage)), lesson.question)
 
-    def _mixed(self, reciting: list[Example], general: int, unread: int) -> list[Example]:
+    def _mixed(self, reciting: list[Example], general: int, unread: int, bare: int) -> list[Example]:
         texts = [example.recital or "" for example in reciting]
         prompts = [self._unread(question, texts) for question in self._draw(shipped("unread"), unread)]
+        prompts += self._draw(shipped("general"), bare)
         others = [self._shortened(example) for example in self._draw(self._answered, general)]
         others += [Example(prompt, None) for prompt in prompts]
         examples = reciting + [example for example in others if not self._held_out.bars(example.prompt)]
