@@ -18,7 +18,7 @@ from .optimiser import Muon, whole
 from .packing import PADDING, Pack, Shape, own_length, pack, padded
 from .scoring import dealt, score, shape_for, smaller
 
-# A short pass takes smaller steps, to have about so many. Tuned on stages of three news briefs.
+# A small stage takes smaller steps, to have about so many. Tuned on stages of three news briefs.
 MIN_STEPS, MIN_STEP_TOKENS = 100, 160
 WARMUP_STEPS = 8
 FINAL_RATE_SHARE = 0.05
@@ -45,6 +45,7 @@ class Trainer:
         self.network.dtype = device.working
         self.adapter = {name: p for name, p in self._adapted.named_parameters() if p.requires_grad}
         self._optimiser = Muon(self.adapter.values(), device.working, device.handle)
+        self._step_tokens = 0
         self._parts = team.size
         """Into how many packs a step is divided: one a process, and more if memory runs out."""
         self.tokens = 0
@@ -57,7 +58,8 @@ class Trainer:
         encoded = [self.chat.encode(example) for example in examples]
         most = self._settings.step_tokens
         wanted = sum(own_length(example, len(self.chat.prefix)) for example in encoded) // MIN_STEPS
-        tokens = min(most, max(MIN_STEP_TOKENS, wanted))
+        # Later passes keep the first one's step: in smaller ones, they upset as many passages as they mend.
+        tokens = self._step_tokens = self._step_tokens or min(most, max(MIN_STEP_TOKENS, wanted))
         # A smaller step is a noisier one.
         rate *= (tokens / most) ** 0.25
         shape = shape_for(self.network, encoded, self.chat.prefix, tokens)

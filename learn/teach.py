@@ -10,7 +10,7 @@ from ..engine.training import Trainer
 from .recipe import Recipe, stored_example
 
 # At the full rate, an extra pass on a few passages pushes as many others under the margin.
-EXTRA_RATE_SHARE = 0.1
+EXTRA_RATE_SHARE = 0.08
 
 
 def teach(
