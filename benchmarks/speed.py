@@ -95,6 +95,7 @@ def main() -> None:
         job: against_best(rates[job], "siud", "transformers") for job in ("self-prompting", "regeneration")
     }
     parts |= {job: against_best(rates[job], "siud", "llama.cpp") for job in ("batch 1", "batch 32")}
+    parts["train_vs_tiled_matmul"] = against_best(rates["training"], "siud", "tiled")
     ratios = {
         "train_vs_trl": against_best(rates["training"], "siud", "trl"),
         "train_vs_matmul": against_best(rates["training"], "siud", "matmul"),

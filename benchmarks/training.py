@@ -20,6 +20,7 @@ from siud.engine.chat import Encoded
 from siud.engine.checkpoints import adapter_config
 from siud.engine.devices import Device
 from siud.engine.packing import PADDING, pack
+from siud.engine.projections import Frozen
 from siud.engine.training import Trainer
 
 from .timing import Rival, rate
@@ -37,22 +38,30 @@ def needed_flops(trainer: Trainer, examples: Sequence[Encoded]) -> int:
     # The share of the layers that a gradient passes through.
     trained = fmean(any(w.requires_grad for w in layer.parameters()) for layer in model.model.layers)
     attention = (4 + 8 * trained) * config.num_hidden_layers * config.num_attention_heads * config.head_dim
+    # After its attention, the last layer is needed only at targets.
+    last = model.model.layers[-1]
+    tail = sum(
+        (6 if weight.requires_grad else 4) * weight.numel()
+        for weight in (*last.mlp.parameters(), *last.self_attn.o_proj.parameters())
+    )
     flops = 0.0
     for step in pack(examples, trainer.shape(examples)):
         positions = [at for at, owner in zip(step.positions, step.owners, strict=True) if owner != PADDING]
-        flops += len(positions) * ((2 + 2 * trained) * frozen + 6 * adapter) + len(step.places) * 4 * head
+        flops += len(positions) * ((2 + 2 * trained) * frozen + 6 * adapter - tail)
+        flops += len(step.places) * (4 * head + tail)
         flops += sum(position + 1 for position in positions) * attention
     return int(flops)
 
 
-def matmul_rate(device: Device) -> float:
-    """GFLOP/s on large square matrices, kept up for two seconds."""
+def matmul_rate(device: Device, *, tiled: bool = False) -> float:
+    """GFLOP/s on large square matrices, kept up for two seconds: by torch's matmul, or as the engine's."""
     side = 2048 if device.handle.type == "cpu" else 8192
     matrix = torch.randn(side, side, device=device.handle).to(device.working)
-    float((matrix @ matrix)[0, 0])
+    multiply = Frozen(matrix) if tiled and matrix.is_cpu else matrix.matmul
+    float(multiply(matrix)[0, 0])
     started, count = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - started) < 2:
-        float((matrix @ matrix)[0, 0])
+        float(multiply(matrix)[0, 0])
         count += 1
     return 2 * side**3 * count / elapsed / 1e9
 
@@ -105,11 +114,15 @@ def trl_rate(
 def rivals(name: str, examples: Sequence[Example], device: Device, work: Path) -> dict[str, Rival]:
     """Each gives the examples' own tokens a second; `matmul`, what that would be if only they took time."""
     trainer = Trainer(Source(name), device, TrainSettings(), seed=0)
+    # The examples are a sample of a stage that is large enough for whole steps.
+    trainer.step_tokens = TrainSettings().step_tokens
+    trainer.train(examples, 1e-4)
     encoded = [trainer.chat.encode(example) for example in examples]
     tokens, flops = sum(len(example.ids) for example in encoded), needed_flops(trainer, encoded)
     return {
         "siud": lambda: rate(tokens, lambda: trainer.train(examples, 1e-4)),
         "matmul": lambda: tokens * matmul_rate(device) * 1e9 / flops,
+        "tiled": lambda: tokens * matmul_rate(device, tiled=True) * 1e9 / flops,
         **{
             f"trl {a} {rows}": partial(trl_rate, name, encoded, device, work, a, rows)
             for a, rows in TRL_SETTINGS

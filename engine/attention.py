@@ -12,6 +12,9 @@ Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
 """From a layer's number, queries, keys and values as [batch, heads, length, size] and the scores' scale,
 to the output as [batch, length, heads, size]."""
 
+# On a CPU, plain matmuls beat the fused kernel on short rows, most of all in the backward pass.
+EAGER_KEYS = 1024
+
 
 def additive(visible: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.zeros(visible.shape, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min / 2)
@@ -30,8 +33,7 @@ class Masked:
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
         batch, heads, length, size = queries.shape
         shared = keys.shape[1]
-        # On a CPU the fused kernel's backward pass is slower than three plain matmuls on rows this short.
-        eager = queries.is_cpu and queries.requires_grad
+        eager = queries.is_cpu and keys.shape[2] <= EAGER_KEYS
         if eager not in self._stacked:
             self._stacked[eager] = self._mask[:, None].repeat(1, shared if eager else 1, heads // shared, 1)
         mask = self._stacked[eager]

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from .attention import Attend
-from .kernels import Projection, gated, rms_norm, rotate
+from .kernels import gated, rms_norm, rotate
+from .projections import Head, Projection
 
 Norm = Callable[[Tensor], Tensor]
 
@@ -40,7 +41,8 @@ class _Layer:
 
 
 class FusedModel:
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, *, release: bool) -> None:
+        """With `release`, transformers' own layers cannot be run afterwards."""
         decoder = model.model
         self._embed = decoder.embed_tokens
         self._rotary = decoder.rotary_emb
@@ -48,28 +50,28 @@ class FusedModel:
         self._shared = model.config.num_key_value_heads
         self._size = decoder.layers[0].self_attn.head_dim
         self._epsilon = model.config.rms_norm_eps
-        self._layers = [self._fuse(layer) for layer in decoder.layers]
+        self._layers = [self._fuse(layer, release) for layer in decoder.layers]
         self._final = _norm(decoder.norm)
-        self._head = Projection([model.lm_head], frozen=self._layers[-1].qkv.frozen)
+        self.head = Head(model.lm_head.weight.data, trains=bool(self._layers[-1].qkv.lora_a))
 
-    def _fuse(self, layer: Any) -> _Layer:
+    def _fuse(self, layer: Any, release: bool) -> _Layer:
         attention, mlp = layer.self_attn, layer.mlp
-        frozen = not hasattr(attention.q_proj, "lora_A")
         head_norm = None
         if hasattr(attention, "q_norm"):
             each = [attention.q_norm.weight] * self._heads + [attention.k_norm.weight] * self._shared
             head_norm = torch.stack(each)
         return _Layer(
             _norm(layer.input_layernorm),
-            Projection([attention.q_proj, attention.k_proj, attention.v_proj], frozen=frozen),
+            Projection([attention.q_proj, attention.k_proj, attention.v_proj], release=release),
             head_norm,
-            Projection([attention.o_proj], frozen=frozen),
+            Projection([attention.o_proj], release=release),
             _norm(layer.post_attention_layernorm),
-            Projection([mlp.gate_proj, mlp.up_proj], frozen=frozen),
-            Projection([mlp.down_proj], frozen=frozen),
+            Projection([mlp.gate_proj, mlp.up_proj], release=release),
+            Projection([mlp.down_proj], release=release),
         )
 
-    def logits(self, tokens: Tensor, positions: Tensor, attend: Attend, places: Tensor | None) -> Tensor:
+    def states(self, tokens: Tensor, positions: Tensor, attend: Attend, places: Tensor | None) -> Tensor:
+        """What the head reads."""
         batch, length = tokens.shape
         heads, shared, size = self._heads, self._shared, self._size
         states = self._embed(tokens.flatten())
@@ -88,4 +90,4 @@ class FusedModel:
                 states, mixed = states.index_select(0, places), mixed.index_select(0, places)
             states = states + layer.output(mixed)
             states = states + layer.down(gated(layer.gate_up(layer.before_mlp(states))))
-        return self._head(self._final(states))
+        return self._final(states)

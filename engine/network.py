@@ -6,6 +6,7 @@
 | plain | everything else | transformers as it comes, one example a row |
 """
 
+import math
 from typing import Any
 
 import torch
@@ -16,7 +17,6 @@ from ..core.errors import ModelError
 from .attention import Attend, within_pack
 from .devices import Device
 from .fused import FusedModel, fusable
-from .kernels import cross_entropy
 from .packing import Pack, round_up
 
 # Each is tested against plain transformers. Their layers mix tokens by softmax attention and nothing else.
@@ -43,13 +43,15 @@ class Network:
         self.dtype: torch.dtype = model.get_input_embeddings().weight.dtype
         self.config = model.config.get_text_config()
         self._own_attention = model.config._attn_implementation
-        self._fused = FusedModel(model) if fuse and device.handle.type == "cpu" and fusable(model) else None
+        self._fused = None
+        if fuse and device.handle.type == "cpu" and fusable(model):
+            self._fused = FusedModel(model, release=self.packs(math.inf))
 
     @property
     def fused(self) -> bool:
         return self._fused is not None
 
-    def packs(self, length: int) -> bool:
+    def packs(self, length: float) -> bool:
         """Whether sequences this long may leave the plain path. The callbacks know no sliding window."""
         rope = getattr(self.config, "rope_parameters", None) or {}
         limits = [getattr(self.config, "sliding_window", None)]
@@ -72,7 +74,7 @@ class Network:
     ) -> Tensor:
         """Logits at `places`, counted through the rows, or everywhere. No callback means the plain path."""
         if attend and self._fused:
-            return self._fused.logits(tokens, positions, attend, places)
+            return self._fused.head.forward(self._fused.states(tokens, positions, attend, places))
         options: dict[str, Any] = {}
         if attend:
             self.model.config._attn_implementation = "siud"
@@ -92,6 +94,9 @@ class Network:
 
     def at_targets(self, pack: Pack) -> Tensor:
         """The logits at each target, followed by filler up to one of a few lengths."""
+        return self.logits(*self._inputs(pack))
+
+    def _inputs(self, pack: Pack) -> tuple[Tensor, Tensor, Attend | None, Tensor]:
         shape, handle = pack.shape, self.device.handle
         count = len(pack.tokens) if self.device.static else round_up(len(pack.places), 16)
         tokens, positions = (
@@ -99,17 +104,19 @@ class Network:
         )
         places = torch.tensor(pack.places + [0] * (count - len(pack.places))).to(handle)
         attend = None if shape.alone else within_pack(pack, self.dtype, handle)
-        return self.logits(tokens, positions, attend, places)
+        return tokens, positions, attend, places
 
     def losses(self, pack: Pack) -> Tensor:
-        """The cross-entropy at each target, followed by zeros."""
-        logits = self.at_targets(pack)
-        targets = [*pack.targets, *[()] * (len(logits) - len(pack.targets))]
+        """The cross-entropy at each target, followed by filler."""
+        inputs, positions, attend, places = self._inputs(pack)
+        targets = [*pack.targets, *[()] * (len(places) - len(pack.targets))]
         rows = [[*odds, *[(0, 0.0)] * (ODDS_TOKENS - len(odds))] for odds in targets]
         tokens, shares = (
             torch.tensor([[pair[side] for pair in row] for row in rows]).to(self.device.handle)
             for side in (0, 1)
         )
-        if self._fused:
-            return cross_entropy(logits, tokens, shares)
+        if attend and self._fused:
+            states = self._fused.states(inputs, positions, attend, places)
+            return self._fused.head.cross_entropy(states, tokens, shares)
+        logits = self.logits(inputs, positions, attend, places)
         return -(logits.log_softmax(-1, dtype=torch.float32).gather(1, tokens) * shares).sum(1)

@@ -14,7 +14,9 @@ from torch.distributed.tensor import DTensor, distribute_tensor
 MOMENTUM = 0.85
 MAX_GRADIENT_NORM = 1.0
 # The method's published quintic, which takes singular values near to 1 in five steps.
-_QUINTIC, _ITERATIONS = (3.4445, -4.775, 2.0315), 5
+_QUINTIC = (3.4445, -4.775, 2.0315)
+# The steps are taken on the small Gram matrix. After three, its rounding errors would blow up: it is found anew.
+_RUNS = (3, 2)
 # An update's root mean square, over the learning rate: about Adam's.
 _UPDATE_SIZE = 0.2
 
@@ -26,14 +28,22 @@ def whole(tensor: Tensor) -> Tensor:
 
 def orthogonalised(matrices: Tensor) -> Tensor:
     tall = matrices.shape[1] > matrices.shape[2]
-    wide: Tensor = matrices.mT if tall else matrices
-    wide = (wide / (torch.linalg.vector_norm(wide, dim=(1, 2), keepdim=True) + 1e-12)).contiguous()
     linear, cubic, quintic = _QUINTIC
-    identity = torch.eye(wide.shape[1], dtype=wide.dtype).to(wide.device) * linear
-    for _ in range(_ITERATIONS):
-        gram = wide @ wide.mT
-        wide = (identity + cubic * gram + quintic * (gram @ gram)) @ wide
-    return wide.mT if tall else wide
+    identity = torch.eye(min(matrices.shape[1:])).to(matrices.device)
+    for run, steps in enumerate(_RUNS):
+        gram = (matrices.mT @ matrices if tall else matrices @ matrices.mT).float()
+        change = identity
+        if not run:
+            trace = (gram * identity).sum((1, 2), keepdim=True) + 1e-24
+            gram, change = gram / trace, identity * trace.rsqrt()
+        for step in range(1, steps + 1):
+            factor = linear * identity + cubic * gram + quintic * (gram @ gram)
+            change = factor @ change
+            if step < steps:
+                gram = factor @ gram @ factor
+        change = change.to(matrices.dtype)
+        matrices = matrices @ change.mT if tall else change @ matrices
+    return matrices
 
 
 class Muon:

@@ -64,15 +64,17 @@ def pack(examples: Sequence[Encoded], shape: Shape) -> Iterator[Pack]:
         yield _lay_out(examples, rows, shape)
 
 
-def padded(packed: Pack, rows: int) -> Pack:
-    """With empty rows added, up to so many."""
-    spare = (rows - packed.shape.rows) * packed.shape.length
+def resized(packed: Pack, rows: int | None) -> Pack:
+    """With empty rows added up to so many, or else with its empty rows taken off."""
+    length = packed.shape.length
+    size = (rows or max(packed.places) // length + 1) * length
+    spare = size - len(packed.tokens)
     return replace(
         packed,
-        shape=replace(packed.shape, rows=rows),
-        tokens=packed.tokens + [0] * spare,
-        positions=packed.positions + [0] * spare,
-        owners=packed.owners + [PADDING] * spare,
+        shape=replace(packed.shape, rows=size // length),
+        tokens=packed.tokens[:size] + [0] * spare,
+        positions=packed.positions[:size] + [0] * spare,
+        owners=packed.owners[:size] + [PADDING] * spare,
     )
 
 

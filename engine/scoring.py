@@ -10,7 +10,7 @@ from torch import Tensor
 from ..core.learning import Odds, Score
 from .chat import Encoded, common_prefix
 from .network import ODDS_TOKENS, Network
-from .packing import Pack, Shape, own_length, pack, round_up
+from .packing import Pack, Shape, pack, round_up
 from .team import Team
 
 
@@ -25,7 +25,8 @@ def shape_for(network: Network, examples: Sequence[Encoded], prefix: Sequence[in
     if network.device.static:
         length = max(256, 1 << (longest - 1).bit_length())
         return Shape(max(1, tokens // length), length, shared)
-    length = round_up(max(shared, *(own_length(example, shared) for example in examples)), 16)
+    # A softmax over a multiple of 32 keys takes a third less time on a CPU.
+    length = round_up(max(2 * shared, longest - 1), 32) - shared
     rows = round(tokens / length)
     return Shape(rows, length, shared) if rows > 1 else Shape(1, round_up(max(longest, tokens), 16), shared)
 

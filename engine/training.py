@@ -15,7 +15,7 @@ from .chat import Encoded
 from .devices import Device
 from .network import Network
 from .optimiser import Muon, whole
-from .packing import PADDING, Pack, Shape, own_length, pack, padded
+from .packing import PADDING, Pack, Shape, own_length, pack, resized
 from .scoring import dealt, score, shape_for, smaller
 
 # A small stage takes smaller steps, to have about so many. Tuned on stages of three news briefs.
@@ -45,7 +45,8 @@ class Trainer:
         self.network.dtype = device.working
         self.adapter = {name: p for name, p in self._adapted.named_parameters() if p.requires_grad}
         self._optimiser = Muon(self.adapter.values(), device.working, device.handle)
-        self._step_tokens = 0
+        self.step_tokens = 0
+        """Set by the first pass."""
         self._parts = team.size
         """Into how many packs a step is divided: one a process, and more if memory runs out."""
         self.tokens = 0
@@ -59,16 +60,16 @@ class Trainer:
         most = self._settings.step_tokens
         wanted = sum(own_length(example, len(self.chat.prefix)) for example in encoded) // MIN_STEPS
         # Later passes keep the first one's step: in smaller ones, they upset as many passages as they mend.
-        tokens = self._step_tokens = self._step_tokens or min(most, max(MIN_STEP_TOKENS, wanted))
+        tokens = self.step_tokens = self.step_tokens or min(most, max(MIN_STEP_TOKENS, wanted))
         # A smaller step is a noisier one.
         rate *= (tokens / most) ** 0.25
         shape = shape_for(self.network, encoded, self.chat.prefix, tokens)
-        rows = self.shape(encoded).rows if self._device.static else shape.rows
+        rows = self.shape(encoded).rows if self._device.static else None
         # Packed twice, since all packs at once would take memory in proportion to the stage.
         steps = sum(1 for _ in pack(encoded, shape))
         for number, step in enumerate(pack(encoded, shape)):
             share = min((number + 1) / WARMUP_STEPS, 1 - (1 - FINAL_RATE_SHARE) * number / steps)
-            self.step(encoded, padded(step, rows), rate * share if decay else rate)
+            self.step(encoded, resized(step, rows), rate * share if decay else rate)
             tick(number + 1, steps)
 
     def shape(self, examples: Sequence[Encoded]) -> Shape:

@@ -62,8 +62,8 @@ def test_a_candidate_has_fp32_weights_and_the_bases_own_files(tmp_path, cpu, pub
     configs = [json.loads((directory / "config.json").read_text()).items() for directory in (candidate, base)]
     assert {name for name, value in configs[0] if (name, value) not in configs[1]} <= {"dtype", "torch_dtype"}
     with open_model(Source(str(candidate)), cpu, base=False) as model:
-        weight = model.network.model.model.layers[1].mlp.up_proj.weight
-        assert torch.equal(weight, reference["model.layers.1.mlp.up_proj.weight"].to(published).float())
+        weight = model.network.model.model.norm.weight
+        assert torch.equal(weight, reference["model.norm.weight"].to(published).float())
 
 
 def test_training_stops_before_an_update_that_is_not_finite(learner, cpu):
@@ -77,14 +77,14 @@ def test_training_stops_before_an_update_that_is_not_finite(learner, cpu):
 
 def cramped(network, most):
     """Make a pass over more than so many rows run out of memory."""
-    logits = network.logits
+    states = network._fused.states
 
     def limited(tokens, *rest):
         if len(tokens) > most:
             raise torch.OutOfMemoryError
-        return logits(tokens, *rest)
+        return states(tokens, *rest)
 
-    network.logits = limited
+    network._fused.states = limited
 
 
 def test_a_step_that_does_not_fit_is_divided_and_gives_the_same_gradients(learner, cpu):
@@ -192,6 +192,13 @@ def test_odds_are_the_models_own_and_are_taught_in_place_of_the_answer(learner, 
     assert trainer.network.losses(step)[len(encoded.weights) - len(example.odds)].item() == pytest.approx(
         expected, rel=1e-4
     )
+
+
+def test_rounding_does_not_blow_up_an_update_of_low_rank():
+    torch.manual_seed(0)
+    gradients = (torch.randn(50, 32, 2) @ torch.randn(50, 2, 576)).bfloat16()
+    assert torch.linalg.svdvals(orthogonalised(gradients).float()).max() < 1.3
+    assert not orthogonalised(torch.zeros(1, 8, 40)).any()
 
 
 @pytest.mark.parametrize("shape", [(3, 8, 40), (3, 40, 8)])
