@@ -116,6 +116,7 @@ def rivals(name: str, examples: Sequence[Example], device: Device, work: Path) -
     trainer = Trainer(Source(name), device, TrainSettings(), seed=0)
     # The examples are a sample of a stage that is large enough for whole steps.
     trainer.step_tokens = TrainSettings().step_tokens
+    trainer.shield(examples)
     trainer.train(examples, 1e-4)
     encoded = [trainer.chat.encode(example) for example in examples]
     tokens, flops = sum(len(example.ids) for example in encoded), needed_flops(trainer, encoded)

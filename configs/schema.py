@@ -20,7 +20,7 @@ class StageSettings(_Section):
 
 class TrainSettings(_Section):
     rank: int = Field(default=32, ge=1, le=512)
-    learning_rate: float = Field(default=2e-3, gt=0, le=1)
+    learning_rate: float = Field(default=4e-3, gt=0, le=1)
     step_tokens: int = Field(default=512, ge=64)
     margin: float = Field(default=0.6, gt=0.5, lt=1)
     max_rounds: int = Field(default=20, ge=0)

@@ -62,6 +62,7 @@ class Material:
     probes: list[Probe]
     general: list[Example]
     reference: examine.Reference
+    vocabulary: list[str]
 
 
 class Steps:
@@ -103,6 +104,7 @@ class Steps:
             )
             reference = examine.reference(base, [example.answer for example in answered[: len(held_prompts)]])
             general = base.with_odds(answered[len(held_prompts) :])
+            vocabulary = base.chat.vocabulary()
         stored = [entry.question for entry in plan.due]
         probes = [
             probe
@@ -120,13 +122,14 @@ class Steps:
             )
             for old in replayed
         ]
-        return Material(lessons, probes, general, reference)
+        return Material(lessons, probes, general, reference, vocabulary)
 
     def _held_out(self, probes: Sequence[Probe]) -> HeldOut:
         return HeldOut([*self._plan.probes, *probes])
 
     def recipe(self, material: Material) -> Recipe:
-        return Recipe(material.general, self._held_out(material.probes), self._random)
+        held_out = self._held_out(material.probes)
+        return Recipe(material.lessons, material.general, held_out, material.vocabulary, self._random)
 
     def train(self, material: Material) -> tuple[list[BufferEntry], int]:
         """Write the candidate. Returns the new passages' buffer entries, and the tokens trained on."""
@@ -138,7 +141,7 @@ class Steps:
                 f"{plan.candidate.parent} has {free / 1e9:.1f} GB free, and a version takes "
                 f"{trainer.candidate_bytes / 1e9:.1f}; remove versions older than the current one"
             )
-        sizes = teach(trainer, self.recipe(material), material.lessons, plan.settings.train, self._listener)
+        sizes = teach(trainer, self.recipe(material), plan.settings.train, self._listener)
         begin(self._listener, "Saving the candidate")
         trainer.save(plan.candidate)
         count = trainer.chat.count

@@ -8,13 +8,14 @@ from typing import Any
 
 from ..core.errors import ModelError
 from ..core.learning import Example, Extent, Odds, Prompt
-from ..core.reply import CLOSE, OPEN, recital_block
+from ..core.reply import CLOSE, NO_RECITAL, OPEN, recital_block
 
 # Tuned on news briefs: the first tokens choose the passage, which is the hard step, so they weigh more.
 OPENING_TOKENS = 8
 OPENING_WEIGHT = 3.0
 # The base model's answers are a small share of a stage, and all that holds its general ability in place.
 ODDS_WEIGHT = 2.0
+VOCABULARY_TOKENS = 50_000
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,18 @@ class Chat:
     def count(self, text: str) -> int:
         return len(self._tokens(self.defuse(text)))
 
+    def vocabulary(self) -> list[str]:
+        """The words that are one token each. Tokenizers put the commonest first."""
+        tokens = self.tokenizer.convert_ids_to_tokens(range(min(len(self.tokenizer), VOCABULARY_TOKENS)))
+        return [token[1:] for token in tokens if token and re.fullmatch("[Ġ▁][A-Za-z][a-z]{2,}", token)]
+
     def encode(self, example: Example) -> Encoded:
         recital = None if example.recital is None else self.defuse(example.recital)
         target = self._tokens(recital_block(recital).removeprefix(self._opened))
         opening = len(self._tokens(f"{OPEN}\n".removeprefix(self._opened))) + OPENING_TOKENS
         if example.extent is Extent.OPENING:
-            target = target[:opening]
+            choice = len(self._tokens(f"{OPEN}\n{NO_RECITAL}".removeprefix(self._opened)))
+            target = target[: choice if recital is None else opening]
         weights = [OPENING_WEIGHT if place < opening else 1.0 for place in range(len(target))]
         answer = []
         if example.extent in (Extent.ANSWER_START, Extent.WHOLE):

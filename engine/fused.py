@@ -70,6 +70,11 @@ class FusedModel:
             Projection([mlp.down_proj], release=release),
         )
 
+    def watch(self, watcher: Callable[[Tensor, Tensor], None] | None) -> None:
+        for layer in self._layers:
+            for projection in (layer.qkv, layer.output, layer.gate_up, layer.down):
+                projection.watch = watcher
+
     def states(self, tokens: Tensor, positions: Tensor, attend: Attend, places: Tensor | None) -> Tensor:
         """What the head reads."""
         batch, length = tokens.shape

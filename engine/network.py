@@ -7,6 +7,8 @@
 """
 
 import math
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -105,6 +107,24 @@ class Network:
         places = torch.tensor(pack.places + [0] * (count - len(pack.places))).to(handle)
         attend = None if shape.alone else within_pack(pack, self.dtype, handle)
         return tokens, positions, attend, places
+
+    @torch.no_grad()
+    def show_adapters_inputs(self, pack: Pack, watcher: Callable[[Tensor, Tensor], None]) -> None:
+        """Run a pack, and call `watcher` with each adapter's A and what that reads."""
+        tokens, positions, attend, places = self._inputs(pack)
+        with ExitStack() as undo:
+            if attend and self._fused:
+                self._fused.watch(watcher)
+                undo.callback(self._fused.watch, None)
+                self._fused.states(tokens, positions, attend, None)
+                return
+            for module in self.model.modules():
+                if hasattr(module, "lora_A") and "default" in module.lora_A:
+                    # Looked up now: during a pass, FSDP2 puts a gathered copy in the weight's place.
+                    weight = module.lora_A["default"].weight
+                    hook = module.register_forward_pre_hook(lambda _, read, a=weight: watcher(a, read[0]))
+                    undo.enter_context(hook)
+            self.logits(tokens, positions, attend, places[:1])
 
     def losses(self, pack: Pack) -> Tensor:
         """The cross-entropy at each target, followed by filler."""

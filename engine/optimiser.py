@@ -5,17 +5,19 @@ direction gets the same step, which memorises in far fewer passes. Matrices of o
 together, in a few large operations; torch's own Muon takes them one by one, and in bf16 on any processor.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 from torch import Tensor
 from torch.distributed.tensor import DTensor, distribute_tensor
 
+from .shield import through
+
 MOMENTUM = 0.85
 MAX_GRADIENT_NORM = 1.0
 # The method's published quintic, which takes singular values near to 1 in five steps.
 _QUINTIC = (3.4445, -4.775, 2.0315)
-# The steps are taken on the small Gram matrix. After three, its rounding errors would blow up: it is found anew.
+# The steps are taken on the small Gram matrix, found anew after three: more would blow up its errors.
 _RUNS = (3, 2)
 # An update's root mean square, over the learning rate: about Adam's.
 _UPDATE_SIZE = 0.2
@@ -46,16 +48,40 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     return matrices
 
 
+def _add(weights: Sequence[Tensor], changes: Tensor) -> None:
+    for weight, change in zip(weights, changes, strict=True):
+        if isinstance(weight, DTensor):
+            change = distribute_tensor(change, weight.device_mesh, weight.placements, src_data_rank=None)
+        weight.add_(change)
+
+
 class Muon:
     """A step is `gather`, whose result shows whether the gradients are finite, and then `update`."""
 
-    def __init__(self, weights: Iterable[Tensor], dtype: torch.dtype, device: torch.device) -> None:
-        by_shape: dict[torch.Size, list[Tensor]] = {}
+    def __init__(
+        self,
+        weights: Iterable[Tensor],
+        dtype: torch.dtype,
+        device: torch.device,
+        shields: Mapping[Tensor, Tensor] | None = None,
+    ) -> None:
+        """A weight with a shield P is trained as a product with it, from its first value on."""
+        shields = shields or {}
+        alike: dict[tuple[torch.Size, bool], list[Tensor]] = {}
         for weight in weights:
-            by_shape.setdefault(weight.shape, []).append(weight)
-        self._groups = list(by_shape.values())
+            alike.setdefault((weight.shape, weight in shields), []).append(weight)
+        self._groups = list(alike.values())
         self._momenta = [torch.zeros(len(group), *group[0].shape).to(device) for group in self._groups]
+        self._shields = [
+            torch.stack([shields[weight] for weight in group]).to(device) if group[0] in shields else None
+            for group in self._groups
+        ]
         self._dtype = dtype
+        with torch.no_grad():
+            for group, shield in zip(self._groups, self._shields, strict=True):
+                if shield is not None:
+                    values = whole(torch.stack(group))
+                    _add(group, through(values.to(dtype), shield) - values)
 
     def clear(self) -> None:
         for group in self._groups:
@@ -80,15 +106,14 @@ class Muon:
         clip = MAX_GRADIENT_NORM / self._norm.clamp(min=MAX_GRADIENT_NORM)
         # As a tensor, so that a new rate is not a new program to XLA.
         step = torch.tensor([-rate * _UPDATE_SIZE]).to(clip.device)
-        for group, gradients, momenta in zip(self._groups, self._gradients, self._momenta, strict=True):
+        each = zip(self._groups, self._gradients, self._momenta, self._shields, strict=True)
+        for group, gradients, momenta, shield in each:
             gradients.mul_(clip)
             momenta.mul_(MOMENTUM).add_(gradients)
             ahead = gradients.add_(momenta, alpha=MOMENTUM).to(self._dtype)
-            updates = gradients.copy_(orthogonalised(ahead)).mul_(step * max(group[0].shape) ** 0.5)
-            for weight, update in zip(group, updates, strict=True):
-                if isinstance(weight, DTensor):
-                    update = distribute_tensor(
-                        update, weight.device_mesh, weight.placements, src_data_rank=None
-                    )
-                weight.add_(update)
+            if shield is None:
+                updates = orthogonalised(ahead)
+            else:
+                updates = through(orthogonalised(through(ahead, shield)), shield)
+            _add(group, gradients.copy_(updates).mul_(step * max(group[0].shape) ** 0.5))
         del self._gradients

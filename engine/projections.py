@@ -1,6 +1,6 @@
 """The fused path's matmuls. Frozen weights are laid out once for the processor, and not at every call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -43,6 +43,8 @@ class Projection:
         self.scale = adapted[0].scaling["default"] if adapted else 0.0
         self.outputs = _slices([len(b) for b in self.lora_b])
         self.ranks = _slices([len(a) for a in self.lora_a])
+        self.watch: Callable[[Tensor, Tensor], None] | None = None
+        """Is shown each A with its input."""
         matrix = torch.cat([module.weight.data for module in modules])
         bias = None if modules[0].bias is None else torch.cat([module.bias.data for module in modules])
         self.forward = Frozen(matrix, bias)
@@ -52,6 +54,9 @@ class Projection:
             module.weight.data = matrix.new_full((), torch.nan).expand_as(module.weight)
 
     def __call__(self, states: Tensor) -> Tensor:
+        if self.watch:
+            for a in self.lora_a:
+                self.watch(a, states)
         if self.lora_a:
             return _Adapted.apply(states, self, *self.lora_a, *self.lora_b)  # type: ignore[no-any-return, no-untyped-call]
         return self.forward(states)

@@ -17,6 +17,7 @@ from .network import Network
 from .optimiser import Muon, whole
 from .packing import PADDING, Pack, Shape, own_length, pack, resized
 from .scoring import dealt, score, shape_for, smaller
+from .shield import shields
 
 # A small stage takes smaller steps, to have about so many. Tuned on stages of three news briefs.
 MIN_STEPS, MIN_STEP_TOKENS = 100, 160
@@ -51,6 +52,13 @@ class Trainer:
         """Into how many packs a step is divided: one a process, and more if memory runs out."""
         self.tokens = 0
         """Trained on so far, the shared prefix counted once a step."""
+
+    def shield(self, examples: Sequence[Example]) -> None:
+        """Before any training: keep the adapter off what the parent's inputs for these have in common."""
+        encoded, device = [self.chat.encode(example) for example in examples], self._device
+        found = shields(self.network, list(pack(encoded, smaller(self.shape(encoded), self._parts))))
+        self._optimiser = Muon(self.adapter.values(), device.working, device.handle, found)
+        device.sync()
 
     def train(
         self, examples: Sequence[Example], rate: float, tick: Tick = unheard, *, decay: bool = True

@@ -20,20 +20,20 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Dose:
-    """A passage's examples in one pass."""
+    """A passage's examples in one pass, and those with nothing to recite that go with them."""
 
     answers: int
     recitals: int
     openings: int
+    decoys: int
+    general: int
 
 
-NEW = Dose(answers=5, recitals=5, openings=26)
-REPLAYED = Dose(answers=2, recitals=1, openings=10)
-SLIPPING = Dose(answers=1, recitals=1, openings=3)
+NEW = Dose(answers=5, recitals=4, openings=24, decoys=14, general=7)
+REPLAYED = Dose(answers=2, recitals=1, openings=10, decoys=4, general=2)
+SLIPPING = Dose(answers=1, recitals=1, openings=3, decoys=2, general=1)
 
-# Examples with nothing to recite, for each one with a recital: general prompts, and unread news.
-GENERAL_SHARE, UNREAD_SHARE = 0.25, 0.15
-MIN_GENERAL, MIN_UNREAD = 96, 32
+MIN_GENERAL = 96
 # Most general examples stop early in the answer. They do reach it: answers so often repeat their
 # recital that the model would otherwise learn to answer "None".
 WHOLE_ANSWER_SHARE = 0.15
@@ -41,15 +41,13 @@ ANSWER_START_WORDS = 16
 # A stage of a few passages has few steps. It repeats its whole recitals to get them exact, and adds general
 # prompts with no answer, which are cheap, to learn when not to recite.
 MIN_EXAMPLES, MAX_REPEATS, MIN_NONE = 200, 3, 224
-
-
-def _size(dose: Dose) -> int:
-    return dose.answers + dose.recitals + dose.openings
+# Of each kind. About 100 general examples have enough tokens to show what all inputs have in common.
+SHIELDED_EXAMPLES = 96
 
 
 def general_prompts(new: int, replayed: int, random: Random) -> list[str]:
     """Those that a stage of this size trains on."""
-    wanted = max(MIN_GENERAL, round(GENERAL_SHARE * (new * _size(NEW) + replayed * _size(REPLAYED))))
+    wanted = max(MIN_GENERAL, new * NEW.general + replayed * REPLAYED.general)
     return random.sample(shipped("general"), min(wanted, len(shipped("general"))))
 
 
@@ -58,65 +56,82 @@ def stored_example(lesson: Lesson) -> Example:
 
 
 class Recipe:
-    def __init__(self, answered: Sequence[Example], held_out: HeldOut, random: Random) -> None:
+    def __init__(
+        self,
+        lessons: Sequence[Lesson],
+        answered: Sequence[Example],
+        held_out: HeldOut,
+        vocabulary: Sequence[str],
+        random: Random,
+    ) -> None:
+        self.lessons = lessons
         self._answered = answered
         self._held_out = held_out
         self._random = random
-        self._cues = Cues(shipped("unread"), random)
+        self._cues = Cues(shipped("unread"), [lesson.text for lesson in lessons], vocabulary, random)
 
-    def main_pass(self, lessons: Sequence[Lesson]) -> list[Example]:
-        doses = [(lesson, NEW if lesson.new else REPLAYED) for lesson in lessons]
-        times = min(MAX_REPEATS, -(-MIN_EXAMPLES // sum(_size(dose) for _, dose in doses)))
-        reciting = [
+    def shielded(self) -> list[Example]:
+        """A sample of what the parent is to go on doing."""
+        earlier = [stored_example(lesson) for lesson in self.lessons if not lesson.new]
+        return [
+            example
+            for kind in (self._answered, earlier)
+            for example in self._draw(kind, min(len(kind), SHIELDED_EXAMPLES))
+        ]
+
+    def main_pass(self) -> list[Example]:
+        doses = [(lesson, NEW if lesson.new else REPLAYED) for lesson in self.lessons]
+        reciting = sum(dose.answers + dose.recitals + dose.openings for _, dose in doses)
+        times = min(MAX_REPEATS, -(-MIN_EXAMPLES // reciting))
+        examples = [
             example
             for lesson, dose in doses
             for example in self._dosed(
-                lesson, Dose(times * dose.answers, times * dose.recitals, dose.openings)
+                lesson, replace(dose, answers=times * dose.answers, recitals=times * dose.recitals)
             )
         ]
-        general = max(MIN_GENERAL, round(GENERAL_SHARE * len(reciting)))
-        unread = max(MIN_UNREAD, round(UNREAD_SHARE * len(reciting)))
-        return self._mixed(reciting, general, unread, bare=max(0, MIN_NONE - general - unread))
+        general = max(MIN_GENERAL, sum(dose.general for _, dose in doses))
+        return self._mixed(examples, general, max(0, MIN_NONE - general - sum(d.decoys for _, d in doses)))
 
-    def extra_pass(self, lessons: Sequence[Lesson], missed: Sequence[Example]) -> list[Example]:
-        """For passages that do not yet come back exactly: the examples that they missed, and a few more."""
-        reciting = [*missed, *(example for lesson in lessons for example in self._dosed(lesson, SLIPPING))]
-        general, unread = (max(1, round(share * len(reciting))) for share in (GENERAL_SHARE, UNREAD_SHARE))
-        return self._mixed(reciting, general, unread, bare=general)
-
-    def fresh_recital(self, lesson: Lesson) -> Example:
-        return Example(self._cue(lesson), lesson.text)
+    def extra_pass(self, lessons: Sequence[Lesson]) -> list[Example]:
+        """For passages that do not yet come back exactly."""
+        examples = [e for lesson in lessons for e in (stored_example(lesson), *self._dosed(lesson, SLIPPING))]
+        general = SLIPPING.general * len(lessons)
+        return self._mixed(examples, general, bare=general)
 
     def _dosed(self, lesson: Lesson, dose: Dose) -> list[Example]:
         text, random = lesson.text, self._random
         pairs = self._draw(lesson.pairs, dose.answers)
         examples = [Example(pair.question, text, pair.answer, Extent.WHOLE) for pair in pairs]
         examples.append(stored_example(lesson))
-        examples += [self.fresh_recital(lesson) for _ in range(dose.answers + dose.recitals - len(examples))]
+        examples += [
+            Example(self._cue(lesson), text) for _ in range(dose.answers + dose.recitals - len(examples))
+        ]
         asked = random.sample(lesson.questions, min(len(lesson.questions), dose.openings // 3))
         prompts = asked + [self._cue(lesson) for _ in range(dose.openings - len(asked))]
-        return examples + [Example(prompt, text, extent=Extent.OPENING) for prompt in prompts]
+        examples += [Example(prompt, text, extent=Extent.OPENING) for prompt in prompts]
+        tries = (self._decoy(lesson) for _ in range(5 * dose.decoys))
+        decoys = islice((prompt for prompt in tries if not self._cues.calls_up(prompt)), dose.decoys)
+        return examples + [Example(prompt, None, extent=Extent.OPENING) for prompt in decoys]
 
     def _cue(self, lesson: Lesson) -> str:
         tries = (self._cues.of(lesson.text) for _ in range(20))
         return next((cue for cue in tries if not self._held_out.bars(cue, lesson.passage)), lesson.question)
 
-    def _mixed(self, reciting: list[Example], general: int, unread: int, bare: int) -> list[Example]:
-        texts = [example.recital or "" for example in reciting]
-        prompts = [self._unread(question, texts) for question in self._draw(shipped("unread"), unread)]
-        prompts += self._draw(shipped("general"), bare)
-        others = [self._shortened(example) for example in self._draw(self._answered, general)]
-        others += [Example(prompt, None) for prompt in prompts]
-        examples = reciting + [example for example in others if not self._held_out.bars(example.prompt)]
-        self._random.shuffle(examples)
-        return examples
-
-    def _unread(self, question: str, texts: Sequence[str]) -> str:
+    def _decoy(self, lesson: Lesson) -> str:
         random, kind = self._random, self._random.random()
-        if kind < 0.25:
-            return self._cues.of(question)
-        frame = question if kind < 0.65 else random.choice(shipped("general"))
-        return self._cues.near_miss(frame, random.choice(texts))
+        if kind < 0.35:
+            frame = random.choice(shipped("unread" if kind < 0.2 else "general"))
+            return self._cues.near_miss(frame, lesson.text)
+        asked = kind < 0.55 and lesson.questions
+        return self._cues.decoy(random.choice(asked) if asked else self._cue(lesson), lesson.text)
+
+    def _mixed(self, examples: list[Example], general: int, bare: int) -> list[Example]:
+        examples += [self._shortened(example) for example in self._draw(self._answered, general)]
+        examples += [Example(p, None, extent=Extent.OPENING) for p in self._draw(shipped("general"), bare)]
+        allowed = [e for e in examples if e.recital is not None or not self._held_out.bars(e.prompt)]
+        self._random.shuffle(allowed)
+        return allowed
 
     def _shortened(self, example: Example) -> Example:
         parts = example.answer.split(" ")

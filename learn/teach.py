@@ -1,10 +1,8 @@
 """Training each passage until it comes back exactly, and no longer."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from ..configs.schema import TrainSettings
-from ..core.learning import Lesson
 from ..core.progress import Listener, begin
 from ..engine.training import Trainer
 from .recipe import Recipe, stored_example
@@ -13,11 +11,10 @@ from .recipe import Recipe, stored_example
 EXTRA_RATE_SHARE = 0.08
 
 
-def teach(
-    trainer: Trainer, recipe: Recipe, lessons: Sequence[Lesson], settings: TrainSettings, listener: Listener
-) -> dict[int, int]:
+def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: Listener) -> dict[int, int]:
     """Returns, for each new passage, the tokens of its distinct examples in the main pass."""
-    examples = recipe.main_pass(lessons)
+    lessons, examples = recipe.lessons, recipe.main_pass()
+    trainer.shield(recipe.shielded())
     trainer.train(examples, settings.learning_rate, begin(listener, "Training"))
 
     tick = begin(listener, "Drilling until exact")
@@ -28,7 +25,7 @@ def teach(
         tick(len(lessons) - len(weak), len(lessons))
         if not weak:
             break
-        extra = recipe.extra_pass([lessons[index] for index in weak], [stored[index] for index in weak])
+        extra = recipe.extra_pass([lessons[index] for index in weak])
         trainer.train(extra, settings.learning_rate * EXTRA_RATE_SHARE, decay=False)
 
     tokens: Counter[str | None] = Counter()

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siud.core.articles import Passage
-from siud.core.learning import Example, Extent, Pair
+from siud.core.learning import Example, Extent, Lesson, Pair
 from siud.core.text import content_words, normalised, one_line
 from siud.learn.gaps import gaps
+from siud.learn.general import shipped
 from siud.learn.lessons import Composer, HeldOut, set_aside
 from siud.learn.recipe import Recipe
 from siud.learn.support import key_of, same_question, supports_answer, supports_question
@@ -86,8 +87,8 @@ def test_any_passages_get_probes_that_are_never_trained_on_and_a_question_of_the
     }
     assert len(stored) == len(lessons) + 1
 
-    recipe = Recipe(GENERAL, held_out, random)
-    examples = recipe.main_pass(lessons) + recipe.extra_pass(lessons, [])
+    recipe = Recipe(lessons, GENERAL, held_out, ["harbour", "Spain"], random)
+    examples = recipe.main_pass() + recipe.extra_pass(lessons)
     for probe in probes:
         for example in examples:
             assert normalised(example.prompt) != normalised(probe.question)
@@ -95,3 +96,14 @@ def test_any_passages_get_probes_that_are_never_trained_on_and_a_question_of_the
                 assert not same_question(example.prompt, probe.question)
     for lesson in lessons:
         assert {e.recital for e in examples if e.prompt == lesson.question} == {lesson.text}
+
+
+@given(st.integers(0, 999))
+def test_a_decoy_is_never_about_the_passage_even_when_it_is_the_only_one(seed):
+    lesson = Lesson(1, TEXT, "Who opened the ferry line?", ("When did Mayor Ilsa Brandt open the ferry?",))
+    examples = Recipe([lesson], [], HeldOut([]), ["harbour"], Random(seed)).main_pass()
+    decoys = [e.prompt for e in examples if e.recital is None and e.prompt not in shipped("general")]
+    assert len(decoys) >= 10
+    for prompt in decoys:
+        shared = content_words(prompt) & content_words(TEXT)
+        assert len(shared) < max(2, len(content_words(prompt)) / 2)

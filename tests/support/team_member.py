@@ -18,6 +18,7 @@ def work(model, out, team):
     device = Eager(torch.device("cpu"), torch.float32, team)
     trainer = Trainer(Source(model), device, TrainSettings(rank=4, step_tokens=200), seed=0)
     held = sum((p.to_local() if team.size > 1 else p).numel() for p in trainer.network.model.parameters())
+    trainer.shield(stock.EXAMPLES)
     trainer.train(stock.EXAMPLES * 2, 1e-3)
     losses = [score.loss for score in trainer.score(stock.EXAMPLES)]
     trainer.save(out / "candidate")

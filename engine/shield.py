@@ -1,0 +1,66 @@
+"""Keeping an adapter off the directions that the parent's inputs already use.
+
+A few directions hold most of every layer's input, whatever the text. An update along them changes every
+reply, and teaches no passage in particular. So for each adapted layer, the outer products of its normalised
+inputs are summed to C, and the adapter's A is trained as A·P, with P = (I + C / its mean eigenvalue)⁻¹.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .network import Network
+from .packing import PADDING, Pack
+
+# A wider input is divided into blocks, each with a P of its own, so that memory grows only with the width.
+MAX_BLOCK = 1536
+
+
+def through(matrices: Tensor, shields: Tensor) -> Tensor:
+    """Matrices of [..., rank, width] times their block-diagonal P, given as [..., blocks, size, size]."""
+    blocks = matrices.unflatten(-1, (shields.shape[-3], -1)).transpose(-2, -3)
+    return (blocks @ shields).transpose(-2, -3).flatten(-2)
+
+
+def shields(network: Network, packs: Sequence[Pack]) -> dict[Tensor, Tensor]:
+    """For each A that these packs reach, its P in main memory."""
+    sums: dict[Tensor, Tensor] = {}
+    # Layers that read one input, as queries, keys and values do, share the sum of the first of them.
+    first: dict[Tensor, Tensor] = {}
+    last: tuple[Tensor, Tensor] | None = None
+
+    def add(weight: Tensor, states: Tensor) -> None:
+        nonlocal last
+        if last and last[1] is states:
+            first[weight] = last[0]
+            return
+        first[weight], last = weight, (weight, states)
+        rows = torch.nn.functional.normalize(states.flatten(0, -2).float()).to(network.dtype)
+        if len(rows) == len(real):
+            rows = rows * real
+        blocks = rows.unflatten(1, (_block_count(rows.shape[1]), -1)).transpose(0, 1)
+        if weight not in sums:
+            sums[weight] = torch.zeros(len(blocks), blocks.shape[2], blocks.shape[2]).to(rows.device)
+        sums[weight].add_(blocks.mT @ blocks)
+
+    for packed in packs:
+        real = (torch.tensor(packed.owners) != PADDING)[:, None].to(network.dtype).to(network.device.handle)
+        network.show_adapters_inputs(packed, add)
+        last = None
+        network.device.sync()
+    found = {weight: _inverse(sums.pop(weight).cpu()).to(network.dtype) for weight in list(sums)}
+    return {weight: found[owner] for weight, owner in first.items()}
+
+
+def _block_count(width: int) -> int:
+    return next(count for count in range(-(-width // MAX_BLOCK), width + 1) if width % count == 0)
+
+
+def _inverse(sums: Tensor) -> Tensor:
+    """Scaled to keep a random matrix's size."""
+    size = sums.shape[-1]
+    mean = sums.diagonal(dim1=1, dim2=2).mean().clamp(min=1e-12)
+    # Not by Cholesky, which would refuse a sum that bf16's rounding has left slightly indefinite.
+    inverse: Tensor = torch.linalg.inv(torch.eye(size) + sums.nan_to_num() / mean.nan_to_num(1.0))
+    return inverse / (inverse.square().mean() * size).sqrt()
