@@ -19,7 +19,7 @@ MAX_BLOCK = 1536
 
 def through(matrices: Tensor, shields: Tensor) -> Tensor:
     """Matrices of [..., rank, width] times their block-diagonal P, given as [..., blocks, size, size]."""
-    blocks = matrices.unflatten(-1, (shields.shape[-3], -1)).transpose(-2, -3)
+    blocks: Tensor = matrices.unflatten(-1, (shields.shape[-3], -1)).transpose(-2, -3)
     return (blocks @ shields).transpose(-2, -3).flatten(-2)
 
 
@@ -49,7 +49,10 @@ def shields(network: Network, packs: Sequence[Pack]) -> dict[Tensor, Tensor]:
         network.show_adapters_inputs(packed, add)
         last = None
         network.device.sync()
-    found = {weight: _inverse(sums.pop(weight).cpu()).to(network.dtype) for weight in list(sums)}
+    found = {}
+    for weight in list(sums):
+        (mean,) = network.device.fetch(sums.pop(weight) / len(packs))
+        found[weight] = _inverse(mean).to(network.dtype)
     return {weight: found[owner] for weight, owner in first.items()}
 
 

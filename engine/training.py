@@ -56,7 +56,7 @@ class Trainer:
     def shield(self, examples: Sequence[Example]) -> None:
         """Before any training: keep the adapter off what the parent's inputs for these have in common."""
         encoded, device = [self.chat.encode(example) for example in examples], self._device
-        found = shields(self.network, list(pack(encoded, smaller(self.shape(encoded), self._parts))))
+        found = shields(self.network, list(pack(encoded, self.shape(encoded))))
         self._optimiser = Muon(self.adapter.values(), device.working, device.handle, found)
         device.sync()
 

@@ -28,6 +28,11 @@ class Dose:
     decoys: int
     general: int
 
+    def repeated(self, times: int) -> "Dose":
+        return replace(
+            self, answers=times * self.answers, recitals=times * self.recitals, openings=times * self.openings
+        )
+
 
 NEW = Dose(answers=5, recitals=4, openings=24, decoys=14, general=7)
 REPLAYED = Dose(answers=2, recitals=1, openings=10, decoys=4, general=2)
@@ -38,9 +43,9 @@ MIN_GENERAL = 96
 # recital that the model would otherwise learn to answer "None".
 WHOLE_ANSWER_SHARE = 0.15
 ANSWER_START_WORDS = 16
-# A stage of a few passages has few steps. It repeats its whole recitals to get them exact, and adds general
-# prompts with no answer, which are cheap, to learn when not to recite.
-MIN_EXAMPLES, MAX_REPEATS, MIN_NONE = 200, 3, 224
+# A stage of a few passages has few steps. It has more examples of each, and adds general prompts with no
+# answer, which are cheap, to learn when not to recite.
+MIN_EXAMPLES, MAX_REPEATS, MIN_NONE = 200, 3, 128
 # Of each kind. About 100 general examples have enough tokens to show what all inputs have in common.
 SHIELDED_EXAMPLES = 96
 
@@ -83,13 +88,7 @@ class Recipe:
         doses = [(lesson, NEW if lesson.new else REPLAYED) for lesson in self.lessons]
         reciting = sum(dose.answers + dose.recitals + dose.openings for _, dose in doses)
         times = min(MAX_REPEATS, -(-MIN_EXAMPLES // reciting))
-        examples = [
-            example
-            for lesson, dose in doses
-            for example in self._dosed(
-                lesson, replace(dose, answers=times * dose.answers, recitals=times * dose.recitals)
-            )
-        ]
+        examples = [e for lesson, dose in doses for e in self._dosed(lesson, dose.repeated(times))]
         general = max(MIN_GENERAL, sum(dose.general for _, dose in doses))
         return self._mixed(examples, general, max(0, MIN_NONE - general - sum(d.decoys for _, d in doses)))
 

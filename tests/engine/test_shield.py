@@ -41,11 +41,14 @@ def test_shielded_training_disturbs_what_is_shielded_less(tmp_path, cpu, archite
 
     def disturbance(shielded):
         trainer = Trainer(source, cpu, TrainSettings(), seed=0)
-        (before,), (unlearned,) = trainer.score(kept), trainer.score(news)
+        encoded = [trainer.chat.encode(example) for example in kept]
+        (packed,) = pack(encoded, trainer.shape(encoded))
+        before, (unlearned,) = trainer.network.at_targets(packed).detach(), trainer.score(news)
         if shielded:
             trainer.shield(kept)
         trainer.train(news * 60, 2e-3)
-        assert trainer.score(news)[0].loss < unlearned.loss / 2
-        return abs(trainer.score(kept)[0].loss - before.loss)
+        gain = unlearned.loss - trainer.score(news)[0].loss
+        assert gain > 0.2
+        return (trainer.network.at_targets(packed) - before).norm().item() / gain
 
     assert disturbance(shielded=True) < disturbance(shielded=False) / 2

@@ -103,7 +103,7 @@ def test_a_decoy_is_never_about_the_passage_even_when_it_is_the_only_one(seed):
     lesson = Lesson(1, TEXT, "Who opened the ferry line?", ("When did Mayor Ilsa Brandt open the ferry?",))
     examples = Recipe([lesson], [], HeldOut([]), ["harbour"], Random(seed)).main_pass()
     decoys = [e.prompt for e in examples if e.recital is None and e.prompt not in shipped("general")]
-    assert len(decoys) >= 10
+    assert len(decoys) >= 5
     for prompt in decoys:
         shared = content_words(prompt) & content_words(TEXT)
         assert len(shared) < max(2, len(content_words(prompt)) / 2)
