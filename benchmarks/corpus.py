@@ -45,21 +45,6 @@ def siud(home: Path, *command: str) -> str:
     return done.stdout
 
 
-def one_stage(home: Path, briefs: list[Brief], model: str, *settings: str) -> dict[str, Any]:
-    """Learn the briefs in a new home, never showing it their questions. Returns the version's manifest."""
-    news = home.with_suffix(".jsonl")
-    news.write_text(
-        "".join(json.dumps({"text": b["text"], "published": b["published"]}) + "\n" for b in briefs)
-    )
-    siud(home, "init", "--profile", "cpu", "--model", model, *(f"--set={setting}" for setting in settings))
-    siud(home, "add", str(news))
-    siud(home, "run", "--once")
-    manifest = home / "models/current/manifest.json"
-    if not manifest.exists():
-        sys.exit("the stage was rejected")
-    return dict(json.loads(manifest.read_bytes()))
-
-
 def report(out: Path, figures: dict[str, Any]) -> None:
     machine = {"processor": platform.machine(), "cores": os.cpu_count()}
     text = json.dumps(
