@@ -1,4 +1,4 @@
-"""A generation batch's keys and values: a fixed block of memory with one slot for each sequence."""
+"""A generation batch's keys and values: a block of memory with one slot for each sequence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +10,10 @@ from torch.nn import functional
 from .attention import Attend, Masked, additive
 from .network import Network
 from .packing import round_up
+
+# A CPU's matmul would copy a part of the block at every step. So there the block is kept as long as the
+# longest sequence, in steps of so many tokens, and is read whole.
+CPU_LENGTH_STEP = 16
 
 
 @dataclass
@@ -42,11 +46,6 @@ class Wave:
         return True
 
 
-def _cache_dtype(network: Network) -> torch.dtype:
-    # For one query a slot, the CPU's attention kernel is several times faster in fp32 than in bf16.
-    return torch.float32 if network.device.handle.type == "cpu" else network.dtype
-
-
 def _geometry(network: Network) -> tuple[int, int, int]:
     config = network.config
     size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
@@ -55,16 +54,17 @@ def _geometry(network: Network) -> tuple[int, int, int]:
 
 def bytes_per_token(network: Network) -> int:
     layers, heads, size = _geometry(network)
-    return 2 * layers * heads * size * _cache_dtype(network).itemsize
+    return 2 * layers * heads * size * network.dtype.itemsize
 
 
 class Slots:
     def __init__(self, network: Network, width: int, length: int) -> None:
         self.width = width
-        self._length = length
+        self._elastic = network.device.handle.type == "cpu"
+        self._length = length = 0 if self._elastic else length
         self._network = network
         self._device = network.device
-        self._dtype = _cache_dtype(network)
+        self._dtype = network.dtype
         layers, heads, size = _geometry(network)
         self._keys, self._values = (
             [self._device.cache(width, heads, length, size, dtype=self._dtype) for _ in range(layers)]
@@ -74,9 +74,18 @@ class Slots:
     def _tensor(self, values: Sequence[object]) -> Tensor:
         return torch.tensor(values).to(self._device.handle)
 
+    def _fit(self, needed: int) -> None:
+        length = round_up(needed, CPU_LENGTH_STEP)
+        if self._elastic and length != self._length:
+            for caches in (self._keys, self._values):
+                for layer, cache in enumerate(caches):
+                    caches[layer] = functional.pad(cache, (0, 0, 0, length - self._length))
+            self._length = length
+
     def read(self, wave: Wave, room: int) -> Tensor:
         """Fill the wave's slots. Returns the logits after each prompt, in the order of `wave.paths`."""
         static, start = self._device.static, wave.start
+        self._fit(max(self._length, max(wave.positions) + 1))
         count = room if static else round_up(len(wave.tokens), 16)
         visible = torch.eye(count, dtype=torch.bool)
         for path in {tuple(path) for path in wave.paths.values()}:
@@ -117,13 +126,14 @@ class Slots:
     def step(self, tokens: Sequence[int], positions: Sequence[int]) -> Tensor:
         """Append a token to every slot, and return the logits after it."""
         at = self._tensor(positions)
+        self._fit(max(positions) + 1)
         attend = self._alone(positions[0]) if self.width == 1 and not self._device.static else None
         return self._network.logits(
             self._tensor(tokens)[:, None], at[:, None], attend or self._together(positions, at), None
         )
 
     def _together(self, positions: Sequence[int], at: Tensor) -> Attend:
-        used = self._length if self._device.static else max(positions) + 1
+        used = self._length if self._device.static or self._elastic else max(positions) + 1
         visible = torch.arange(used) <= torch.tensor(positions)[:, None]
         mask = additive(visible[:, None, None], self._dtype).to(self._device.handle)
         slots = self._tensor(range(self.width))
@@ -150,7 +160,10 @@ class Slots:
     ) -> Tensor:
         size = queries.shape[-1]
         stacked = queries.reshape(self.width, keys.shape[1], -1, size).to(self._dtype)
-        out = functional.scaled_dot_product_attention(stacked, keys, values, mask, scale=scale)
+        if self._elastic and mask is not None:
+            out = torch.add(mask, stacked @ keys.mT, alpha=scale).softmax(-1) @ values
+        else:
+            out = functional.scaled_dot_product_attention(stacked, keys, values, mask, scale=scale)
         return out.to(queries.dtype).reshape(self.width, 1, -1, size)
 
     def shrink(self, moves: Sequence[tuple[int, int]], width: int) -> None:
