@@ -44,6 +44,11 @@ class FusedModel:
     def __init__(self, model: Any, *, release: bool) -> None:
         """With `release`, transformers' own layers cannot be run afterwards."""
         decoder = model.model
+        if release:
+            # Any weight left in the mapped file would keep all of that file's pages in memory.
+            matrices = {weight for weight in decoder.layers.parameters() if weight.dim() == 2}
+            for weight in set(model.parameters()) - matrices:
+                weight.data = weight.data.clone()
         self._embed = decoder.embed_tokens
         self._rotary = decoder.rotary_emb
         self._heads = model.config.num_attention_heads
