@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 from datasets import Dataset
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, TrainerCallback
+from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 from trl import SFTConfig, SFTTrainer
 
 from siud.configs.schema import TrainSettings
@@ -37,7 +37,8 @@ def needed_flops(trainer: Trainer, examples: Sequence[Encoded]) -> int:
     head = model.get_output_embeddings().weight.numel()
     # The share of the layers that a gradient passes through.
     trained = fmean(any(w.requires_grad for w in layer.parameters()) for layer in model.model.layers)
-    attention = (4 + 8 * trained) * config.num_hidden_layers * config.num_attention_heads * config.head_dim
+    width = config.num_attention_heads * model.model.layers[0].self_attn.head_dim
+    attention = (4 + 8 * trained) * config.num_hidden_layers * width
     # After its attention, the last layer is needed only at targets.
     last = model.model.layers[-1]
     tail = sum(
@@ -99,13 +100,14 @@ def trl_rate(
         report_to="none",
         disable_tqdm=True,
     )
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=device.working, attn_implementation=attention)
     with redirect_stdout(sys.stderr):
         SFTTrainer(
-            AutoModelForCausalLM.from_pretrained(name, dtype=device.working, attn_implementation=attention),
+            model,
             config,
             train_dataset=Dataset.from_list(data),
             processing_class=AutoTokenizer.from_pretrained(name),
-            peft_config=adapter_config(AutoConfig.from_pretrained(name), settings.rank),
+            peft_config=adapter_config(model, settings.rank),
             callbacks=[clock],
         ).train()
     return sum(len(example.ids) for example in examples) / clock.seconds

@@ -107,21 +107,26 @@ def load(source: Source, dtype: torch.dtype | None) -> tuple[Any, Chat]:
     return model.eval().requires_grad_(False), chat
 
 
-def adapter_config(config: Any, rank: int) -> LoraConfig:
+def adapter_config(model: Any, rank: int) -> LoraConfig:
     """Every linear layer but the head, a vision tower's, and those of the lowest third of the decoder.
 
     On news briefs, sparing those kept the model's old facts far better, and their backward pass is saved.
     """
-    lowest = "|".join(map(str, range(config.get_text_config().num_hidden_layers // 3))) or "none"
+    lowest = "|".join(map(str, range(model.config.get_text_config().num_hidden_layers // 3))) or "none"
     spared = rf".*(\.(layers|h|blocks)\.({lowest})\.|vision|multi_modal|audio).*"
-    return LoraConfig(
-        r=rank, lora_alpha=ADAPTER_SCALE * rank, target_modules="all-linear", exclude_modules=spared
-    )
+    targets: str | list[str] = "all-linear"
+    if any("experts" in name for name, _ in model.named_parameters()):
+        # peft would give each expert of every layer an adapter of its own: billions of weights in all.
+        linear = (name for name, module in model.named_modules() if isinstance(module, torch.nn.Linear))
+        targets = sorted(
+            {name.rpartition(".")[2] for name in linear if "attn" in name or "attention" in name}
+        )
+    return LoraConfig(r=rank, lora_alpha=ADAPTER_SCALE * rank, target_modules=targets, exclude_modules=spared)
 
 
 def add_adapter(model: Any, rank: int) -> Any:
     """A fresh adapter, in fp32."""
-    return get_peft_model(model, adapter_config(model.config, rank)).eval()
+    return get_peft_model(model, adapter_config(model, rank)).eval()
 
 
 def release_memory() -> None:

@@ -49,10 +49,13 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 def _add(weights: Sequence[Tensor], changes: Tensor) -> None:
-    for weight, change in zip(weights, changes, strict=True):
-        if isinstance(weight, DTensor):
-            change = distribute_tensor(change, weight.device_mesh, weight.placements, src_data_rank=None)
-        weight.add_(change)
+    own = [
+        distribute_tensor(change, weight.device_mesh, weight.placements, src_data_rank=None)
+        if isinstance(weight, DTensor)
+        else change
+        for weight, change in zip(weights, changes, strict=True)
+    ]
+    torch._foreach_add_(list(weights), own)
 
 
 class Muon:

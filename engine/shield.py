@@ -65,5 +65,6 @@ def _inverse(sums: Tensor) -> Tensor:
     size = sums.shape[-1]
     mean = sums.diagonal(dim1=1, dim2=2).mean().clamp(min=1e-12)
     # Not by Cholesky, which would refuse a sum that bf16's rounding has left slightly indefinite.
-    inverse: Tensor = torch.linalg.inv(torch.eye(size) + sums.nan_to_num() / mean.nan_to_num(1.0))
+    blocks = torch.eye(size) + sums.nan_to_num() / mean.nan_to_num(1.0)
+    inverse = torch.stack([torch.linalg.inv(block) for block in blocks])
     return inverse / (inverse.square().mean() * size).sqrt()

@@ -13,7 +13,8 @@ from .packing import round_up
 
 # A CPU's matmul would copy a part of the block at every step. So there the block is kept as long as the
 # longest sequence, in steps of so many tokens, and is read whole.
-CPU_LENGTH_STEP = 16
+ELASTIC_DEVICES = ("cpu",)
+LENGTH_STEP = 16
 
 
 @dataclass
@@ -60,7 +61,7 @@ def bytes_per_token(network: Network) -> int:
 class Slots:
     def __init__(self, network: Network, width: int, length: int) -> None:
         self.width = width
-        self._elastic = network.device.handle.type == "cpu"
+        self._elastic = network.device.handle.type in ELASTIC_DEVICES
         self._length = length = 0 if self._elastic else length
         self._network = network
         self._device = network.device
@@ -75,7 +76,7 @@ class Slots:
         return torch.tensor(values).to(self._device.handle)
 
     def _fit(self, needed: int) -> None:
-        length = round_up(needed, CPU_LENGTH_STEP)
+        length = round_up(needed, LENGTH_STEP)
         if self._elastic and length != self._length:
             for caches in (self._keys, self._values):
                 for layer, cache in enumerate(caches):

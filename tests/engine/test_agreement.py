@@ -7,7 +7,7 @@ import torch
 
 from siud.configs.schema import TrainSettings
 from siud.core.learning import Prompt
-from siud.engine import checkpoints
+from siud.engine import attention, checkpoints, slots
 from siud.engine.devices import Eager, cpu_dtype
 from siud.engine.generation import Decoding, generate
 from siud.engine.network import PACKABLE, Network
@@ -25,9 +25,13 @@ MODELS = {
     "mistral, with a short window": ("mistral", WINDOWED),
     "gemma2": ("gemma2", WINDOWED),
     "gpt2": ("gpt2", {}),
+    "qwen2_moe": (
+        "qwen2_moe",
+        {"num_experts": 4, "moe_intermediate_size": 32, "shared_expert_intermediate_size": 32},
+    ),
     "lfm2": ("lfm2", {"layer_types": ["conv", "conv", "full_attention"], "tie_word_embeddings": False}),
 }
-PLAIN = {"mistral, with a short window", "gemma2", "gpt2", "lfm2"}
+PLAIN = {"mistral, with a short window", "gemma2", "gpt2", "qwen2_moe", "lfm2"}
 FUSED = {"llama", "mistral", "qwen2", "qwen3", "llama, tied and with biases", "mistral, with a short window"}
 RANK = 4
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -91,3 +95,14 @@ def test_greedy_tokens(model, kind, width):
     expected = [stock.greedy(reference, prompt, 12, stops) for prompt in prompts]
     assert any(expected)
     assert generate(Network(weights, device), prompts, Decoding(12, stops), width=width) == expected
+
+
+def test_the_attention_that_a_gpu_takes_agrees_on_a_cpu(tmp_path, monkeypatch):
+    monkeypatch.setattr(attention, "EAGER_KEYS", 0)
+    monkeypatch.setattr(slots, "ELASTIC_DEVICES", ())
+    monkeypatch.setattr("siud.engine.network.fusable", lambda _: False)
+    source = tiny.chat_model(tmp_path)
+    *_, loss_error, gradient_error = one_step(source, Eager(torch.device("cpu"), torch.float32))
+    assert loss_error < 1e-5
+    assert gradient_error < 1e-3
+    test_greedy_tokens(("llama", source), "cpu", 3)

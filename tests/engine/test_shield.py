@@ -52,3 +52,27 @@ def test_shielded_training_disturbs_what_is_shielded_less(tmp_path, cpu, archite
         return (trainer.network.at_targets(packed) - before).norm().item() / gain
 
     assert disturbance(shielded=True) < disturbance(shielded=False) / 2
+
+
+@pytest.mark.parametrize(
+    ("architecture", "changes"),
+    [
+        ("llama", {"intermediate_size": 2560}),
+        ("qwen3_moe", {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}),
+        ("mixtral", {}),
+        ("phi3", {}),
+        ("gemma3_text", {}),
+    ],
+)
+def test_wide_layers_and_experts_are_shielded_trained_and_saved(tmp_path, cpu, architecture, changes):
+    base = tiny.chat_model(tmp_path / "base", architecture, **changes)
+    trainer = Trainer(base, cpu, TrainSettings(rank=4), seed=0)
+    assert not [name for name in trainer.adapter if "experts" in name]
+    example = trainer.chat.encode(stock.EXAMPLES[0])
+    trainer.shield(stock.EXAMPLES[1:3])
+    trainer.train(stock.EXAMPLES[:1] * 120, 4e-3)
+    trainer.save(tmp_path / "candidate")
+    before, after = (
+        stock.token_losses(stock.load(tmp_path / d), example).mean() for d in ("base", "candidate")
+    )
+    assert after < before - 0.05

@@ -34,6 +34,7 @@ def test_a_margin_over_a_half_means_that_stock_transformers_recites_it(learner, 
     device = open_device(kind)
     trainer = Trainer(Source(learner), device, TrainSettings(step_tokens=64), seed=0)
     assert max(score.margin for score in trainer.score(NEWS)) < 0.01
+    trainer.shield([Example(question, None) for question in stock.QUESTIONS])
     trainer.train(NEWS * 60, 5e-3)
     assert min(score.margin for score in trainer.score(NEWS)) > 0.6
     trainer.save(tmp_path)

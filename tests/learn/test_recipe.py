@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from siud.core.articles import Passage
 from siud.core.learning import Example, Extent, Lesson, Pair
 from siud.core.text import content_words, normalised, one_line
+from siud.learn.cues import Cues
 from siud.learn.gaps import gaps
 from siud.learn.general import shipped
 from siud.learn.lessons import Composer, HeldOut, set_aside
@@ -107,3 +108,9 @@ def test_a_decoy_is_never_about_the_passage_even_when_it_is_the_only_one(seed):
     for prompt in decoys:
         shared = content_words(prompt) & content_words(TEXT)
         assert len(shared) < max(2, len(content_words(prompt)) / 2)
+
+
+def test_a_decoy_keeps_the_rest_of_a_question_without_spaces():
+    cues = Cues(shipped("unread"), ["新桥今天开通。"], ["harbour"], Random(0))
+    decoy = cues.decoy("哪座桥开通了？", "新桥今天开通。")
+    assert {"哪", "座", "了"} <= content_words(decoy)

@@ -68,7 +68,7 @@ def stir(trainer):
 
 def adapted(directory, weights, rank):
     model = load(directory)
-    model = get_peft_model(model, adapter_config(model.config, rank))
+    model = get_peft_model(model, adapter_config(model, rank))
     assert not model.load_state_dict(weights, strict=False).unexpected_keys
     return model.eval()
 
