@@ -134,7 +134,7 @@ class Steps:
     def train(self, material: Material) -> tuple[list[BufferEntry], int]:
         """Write the candidate. Returns the new passages' buffer entries, and the tokens trained on."""
         plan = self._plan
-        begin(self._listener, "Training")
+        begin(self._listener, "Preparing to train")
         trainer = Trainer(self.parent, self._device, plan.settings.train, plan.seed)
         if (free := shutil.disk_usage(plan.candidate.parent).free) < trainer.candidate_bytes:
             raise StoreError(

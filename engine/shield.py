@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ..core.progress import Tick, unheard
 from .network import Network
 from .packing import PADDING, Pack
 
@@ -23,7 +24,7 @@ def through(matrices: Tensor, shields: Tensor) -> Tensor:
     return (blocks @ shields).transpose(-2, -3).flatten(-2)
 
 
-def shields(network: Network, packs: Sequence[Pack]) -> dict[Tensor, Tensor]:
+def shields(network: Network, packs: Sequence[Pack], tick: Tick = unheard) -> dict[Tensor, Tensor]:
     """For each A that these packs reach, its P in main memory."""
     sums: dict[Tensor, Tensor] = {}
     # Layers that read one input, as queries, keys and values do, share the sum of the first of them.
@@ -44,11 +45,12 @@ def shields(network: Network, packs: Sequence[Pack]) -> dict[Tensor, Tensor]:
             sums[weight] = torch.zeros(len(blocks), blocks.shape[2], blocks.shape[2]).to(rows.device)
         sums[weight].add_(blocks.mT @ blocks)
 
-    for packed in packs:
+    for number, packed in enumerate(packs, 1):
         real = (torch.tensor(packed.owners) != PADDING)[:, None].to(network.dtype).to(network.device.handle)
         network.show_adapters_inputs(packed, add)
         last = None
         network.device.sync()
+        tick(number, len(packs))
     found = {}
     for weight in list(sums):
         (mean,) = network.device.fetch(sums.pop(weight) / len(packs))

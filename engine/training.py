@@ -53,10 +53,10 @@ class Trainer:
         self.tokens = 0
         """Trained on so far, the shared prefix counted once a step."""
 
-    def shield(self, examples: Sequence[Example]) -> None:
+    def shield(self, examples: Sequence[Example], tick: Tick = unheard) -> None:
         """Before any training: keep the adapter off what the parent's inputs for these have in common."""
         encoded, device = [self.chat.encode(example) for example in examples], self._device
-        found = shields(self.network, list(pack(encoded, self.shape(encoded))))
+        found = shields(self.network, list(pack(encoded, self.shape(encoded))), tick)
         self._optimiser = Muon(self.adapter.values(), device.working, device.handle, found)
         device.sync()
 

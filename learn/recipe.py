@@ -46,8 +46,9 @@ ANSWER_START_WORDS = 16
 # A stage of a few passages has few steps. It has more examples of each, and adds general prompts with no
 # answer, which are cheap, to learn when not to recite.
 MIN_EXAMPLES, MAX_REPEATS, MIN_NONE = 200, 3, 128
-# Of each kind. About 100 general examples have enough tokens to show what all inputs have in common.
-SHIELDED_EXAMPLES = 96
+# Of each kind. About 100 general examples have enough tokens to show what all inputs have in common. A small
+# stage takes fewer, or they would cost a quarter of its training.
+MIN_SHIELDED, MAX_SHIELDED = 32, 96
 
 
 def general_prompts(new: int, replayed: int, random: Random) -> list[str]:
@@ -78,11 +79,9 @@ class Recipe:
     def shielded(self) -> list[Example]:
         """A sample of what the parent is to go on doing."""
         earlier = [stored_example(lesson) for lesson in self.lessons if not lesson.new]
-        return [
-            example
-            for kind in (self._answered, earlier)
-            for example in self._draw(kind, min(len(kind), SHIELDED_EXAMPLES))
-        ]
+        general = sum((NEW if lesson.new else REPLAYED).general for lesson in self.lessons)
+        most = min(MAX_SHIELDED, max(MIN_SHIELDED, general))
+        return [e for kind in (self._answered, earlier) for e in self._draw(kind, min(len(kind), most))]
 
     def main_pass(self) -> list[Example]:
         doses = [(lesson, NEW if lesson.new else REPLAYED) for lesson in self.lessons]
