@@ -53,7 +53,7 @@ def real_stage(
             regenerate(candidate, entries, unheard, answers=True)
         Steps(replace(plan, passages=passages[:SELF_PROMPTED_BRIEFS]), device, unheard).self_prompt([])
     regeneration, questions, answers, *_ = (Request(*call.args[1:3]) for call in spy.call_args_list)
-    examples = Random(0).sample(steps.recipe(material).main_pass(), EXAMPLES)
+    examples = Random(0).sample(steps.recipe(material).main_pass(settings.train.min_examples), EXAMPLES)
     return examples, [questions, answers], [regeneration]
 
 

@@ -22,6 +22,7 @@ class TrainSettings(_Section):
     rank: int = Field(default=32, ge=1, le=512)
     learning_rate: float = Field(default=4e-3, gt=0, le=1)
     step_tokens: int = Field(default=512, ge=64)
+    min_examples: int = Field(default=200, ge=2, le=1000)
     margin: float = Field(default=0.6, gt=0.5, lt=1)
     max_rounds: int = Field(default=20, ge=0)
 

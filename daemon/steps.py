@@ -98,7 +98,8 @@ class Steps:
             pairs = write_answers(base, texts, questions, self._listener)
             answered = base_examples(
                 base,
-                held_prompts + general_prompts(len(texts), len(replayed), random),
+                held_prompts
+                + general_prompts(len(texts), len(replayed), plan.settings.train.min_examples, random),
                 plan.cache / f"answers-{self.base.revision}.json",
                 begin(self._listener, "Answering general prompts"),
             )

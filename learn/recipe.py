@@ -38,22 +38,21 @@ NEW = Dose(answers=5, recitals=4, openings=24, decoys=14, general=7)
 REPLAYED = Dose(answers=2, recitals=1, openings=10, decoys=4, general=2)
 SLIPPING = Dose(answers=1, recitals=1, openings=3, decoys=2, general=1)
 
-MIN_GENERAL = 96
 # Most general examples stop early in the answer. They do reach it: answers so often repeat their
 # recital that the model would otherwise learn to answer "None".
 WHOLE_ANSWER_SHARE = 0.15
 ANSWER_START_WORDS = 16
 # A stage of a few passages has few steps. It has more examples of each, and adds general prompts with no
 # answer, which are cheap, to learn when not to recite.
-MIN_EXAMPLES, MAX_REPEATS, MIN_NONE = 200, 3, 128
+MAX_REPEATS, MIN_NONE = 3, 128
 # Of each kind. About 100 general examples have enough tokens to show what all inputs have in common. A small
 # stage takes fewer, or they would cost a quarter of its training.
 MIN_SHIELDED, MAX_SHIELDED = 32, 96
 
 
-def general_prompts(new: int, replayed: int, random: Random) -> list[str]:
+def general_prompts(new: int, replayed: int, min_examples: int, random: Random) -> list[str]:
     """Those that a stage of this size trains on."""
-    wanted = max(MIN_GENERAL, new * NEW.general + replayed * REPLAYED.general)
+    wanted = max(min_examples // 2, new * NEW.general + replayed * REPLAYED.general)
     return random.sample(shipped("general"), min(wanted, len(shipped("general"))))
 
 
@@ -83,12 +82,12 @@ class Recipe:
         most = min(MAX_SHIELDED, max(MIN_SHIELDED, general))
         return [e for kind in (self._answered, earlier) for e in self._draw(kind, min(len(kind), most))]
 
-    def main_pass(self) -> list[Example]:
+    def main_pass(self, min_examples: int) -> list[Example]:
         doses = [(lesson, NEW if lesson.new else REPLAYED) for lesson in self.lessons]
         reciting = sum(dose.answers + dose.recitals + dose.openings for _, dose in doses)
-        times = min(MAX_REPEATS, -(-MIN_EXAMPLES // reciting))
+        times = min(MAX_REPEATS, -(-min_examples // reciting))
         examples = [e for lesson, dose in doses for e in self._dosed(lesson, dose.repeated(times))]
-        general = max(MIN_GENERAL, sum(dose.general for _, dose in doses))
+        general = max(min_examples // 2, sum(dose.general for _, dose in doses))
         return self._mixed(examples, general, max(0, MIN_NONE - general - sum(d.decoys for _, d in doses)))
 
     def extra_pass(self, lessons: Sequence[Lesson]) -> list[Example]:

@@ -13,7 +13,7 @@ EXTRA_RATE_SHARE = 0.08
 
 def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: Listener) -> dict[int, int]:
     """Returns, for each new passage, the tokens of its distinct examples in the main pass."""
-    lessons, examples = recipe.lessons, recipe.main_pass()
+    lessons, examples = recipe.lessons, recipe.main_pass(settings.min_examples)
     trainer.shield(recipe.shielded(), begin(listener, "Measuring the shield"))
     trainer.train(examples, settings.learning_rate, begin(listener, "Training"))
 

@@ -89,7 +89,7 @@ def test_any_passages_get_probes_that_are_never_trained_on_and_a_question_of_the
     assert len(stored) == len(lessons) + 1
 
     recipe = Recipe(lessons, GENERAL, held_out, ["harbour", "Spain"], random)
-    examples = recipe.main_pass() + recipe.extra_pass(lessons)
+    examples = recipe.main_pass(200) + recipe.extra_pass(lessons)
     for probe in probes:
         for example in examples:
             assert normalised(example.prompt) != normalised(probe.question)
@@ -102,7 +102,7 @@ def test_any_passages_get_probes_that_are_never_trained_on_and_a_question_of_the
 @given(st.integers(0, 999))
 def test_a_decoy_is_never_about_the_passage_even_when_it_is_the_only_one(seed):
     lesson = Lesson(1, TEXT, "Who opened the ferry line?", ("When did Mayor Ilsa Brandt open the ferry?",))
-    examples = Recipe([lesson], [], HeldOut([]), ["harbour"], Random(seed)).main_pass()
+    examples = Recipe([lesson], [], HeldOut([]), ["harbour"], Random(seed)).main_pass(200)
     decoys = [e.prompt for e in examples if e.recital is None and e.prompt not in shipped("general")]
     assert len(decoys) >= 5
     for prompt in decoys:
@@ -114,3 +114,11 @@ def test_a_decoy_keeps_the_rest_of_a_question_without_spaces():
     cues = Cues(shipped("unread"), ["新桥今天开通。"], ["harbour"], Random(0))
     decoy = cues.decoy("哪座桥开通了？", "新桥今天开通。")
     assert {"哪", "座", "了"} <= content_words(decoy)
+
+
+@pytest.mark.parametrize(("least", "reciting", "general"), [(2, 66, 14), (120, 132, 60), (1000, 198, 500)])
+def test_a_small_stage_is_filled_up_to_the_least_examples(least, reciting, general):
+    lessons = [Lesson(1, TEXT, "Who opened it?", ()), Lesson(2, "An owl was found.", "What was found?", ())]
+    examples = Recipe(lessons, GENERAL, HeldOut([]), ["harbour"], Random(0)).main_pass(least)
+    assert sum(example.recital is not None for example in examples) == reciting
+    assert examples.count(GENERAL[0]) == general
