@@ -84,9 +84,9 @@ def open_xla(*, virtual: bool, cache: Path | None) -> Xla:
         from torch_xla import runtime
     except ImportError as error:
         raise ModelError(f"torch-xla cannot be imported ({error}); install siud with its tpu extra") from None
+    if cache:
+        runtime.initialize_cache(str(cache / "xla"))
     if not runtime.is_spmd():
-        if cache:
-            runtime.initialize_cache(str(cache / "xla"))
         runtime.use_spmd()
     if runtime.addressable_runtime_device_count() != runtime.global_runtime_device_count():
         raise ModelError(

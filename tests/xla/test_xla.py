@@ -121,9 +121,11 @@ def test_compiles_are_few_and_do_not_grow_with_the_articles(xla, learner, scorer
     assert reused > 200
 
 
-def test_a_whole_stage_is_promoted_and_stock_transformers_has_its_weights(siud, learner, scorer):
+def test_a_whole_stage_is_promoted_and_stock_transformers_has_its_weights(siud, learner, scorer, monkeypatch):
     import duckdb
 
+    # Many guides have users set this, and it must not cost them the compile cache.
+    monkeypatch.setenv("XLA_USE_SPMD", "1")
     siud.init_tiny(learner, scorer, device="xla-cpu").add(NEWS[0])
     assert "was promoted as v0001" in siud("run", "--once").stdout
     with duckdb.connect(siud.home.database) as database:
