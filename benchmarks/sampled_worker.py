@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from siud.daemon import worker
 from siud.engine.chat import Encoded
-from siud.engine.packing import PADDING, Pack
+from siud.engine.packing import Pack
 from siud.engine.training import Trainer
 
 
@@ -15,9 +15,7 @@ def main(every: str, *arguments: str) -> None:
     steps, take = count(), Trainer.step
 
     def sample(trainer: Trainer, examples: Sequence[Encoded], step: Pack, rate: float) -> None:
-        if next(steps) % int(every):
-            trainer.tokens += sum(owner != PADDING for owner in step.owners)
-        else:
+        if next(steps) % int(every) == 0:
             take(trainer, examples, step, rate)
 
     with patch.object(Trainer, "step", sample):

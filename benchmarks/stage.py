@@ -21,8 +21,10 @@ def first_stage(home: Home, briefs: list[Brief], model: str, passages: int, samp
     news = home.root.with_suffix(".jsonl")
     lines = (json.dumps({"text": brief["text"], "published": brief["published"]}) for brief in briefs)
     news.write_text("\n".join(lines))
-    # A candidate that took a sample of its steps would need no end of drilling.
-    settings = [f"--set=stage.passages={passages}", *["--set=train.max_rounds=0"] * (sample > 1)]
+    settings = [f"--set=stage.passages={passages}"]
+    if sample > 1:
+        # A candidate that took a sample of its steps would need no end of drilling.
+        settings.append("--set=train.max_rounds=0")
     siud(home.root, "init", "--profile", "cpu", "--model", model, *settings)
     siud(home.root, "add", str(news))
     plan = choose(home, read_settings(home.settings))

@@ -78,6 +78,7 @@ class Trainer:
         for number, step in enumerate(pack(encoded, shape)):
             share = min((number + 1) / WARMUP_STEPS, 1 - (1 - FINAL_RATE_SHARE) * number / steps)
             self.step(encoded, resized(step, rows), rate * share if decay else rate)
+            self.tokens += sum(owner != PADDING for owner in step.owners)
             tick(number + 1, steps)
 
     def shape(self, examples: Sequence[Encoded]) -> Shape:
@@ -90,7 +91,6 @@ class Trainer:
             raise ModelError("training diverged (its gradient is not finite); lower train.learning_rate")
         self._optimiser.update(rate)
         self._device.sync()
-        self.tokens += sum(owner != PADDING for owner in step.owners)
 
     def backward(self, examples: Sequence[Encoded], step: Pack) -> torch.Tensor:
         """A step's gradients, in as many parts as memory demands. Returns this process's part of the loss."""

@@ -51,12 +51,13 @@ class Cues:
 
     def decoy(self, prompt: str, text: str) -> str:
         """A prompt on a passage, with strays in the place of all the passage's words, or all but one."""
-        own, written = content_words(text), words(prompt.rstrip("?？"))
+        body = prompt.rstrip("?？")
+        own, written = content_words(text), words(body)
         slots = [place for place, word in enumerate(written) if content_words(word) & own]
         self._random.shuffle(slots)
         for place in slots[len(slots) > 2 and self._random.random() < 0.7 :]:
             written[place] = self._stray()
-        return " ".join(written) + prompt[len(prompt.rstrip("?？")) :]
+        return " ".join(written) + prompt.removeprefix(body)
 
     def calls_up(self, prompt: str) -> bool:
         """Whether a prompt is about one of the stage's passages, if only by chance."""

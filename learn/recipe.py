@@ -50,9 +50,13 @@ MAX_REPEATS, MIN_NONE = 3, 128
 MIN_SHIELDED, MAX_SHIELDED = 32, 96
 
 
+def _general_count(new: int, replayed: int, least: int) -> int:
+    return max(least, new * NEW.general + replayed * REPLAYED.general)
+
+
 def general_prompts(new: int, replayed: int, min_examples: int, random: Random) -> list[str]:
     """Those that a stage of this size trains on."""
-    wanted = max(min_examples // 2, new * NEW.general + replayed * REPLAYED.general)
+    wanted = _general_count(new, replayed, min_examples // 2)
     return random.sample(shipped("general"), min(wanted, len(shipped("general"))))
 
 
@@ -78,8 +82,7 @@ class Recipe:
     def shielded(self) -> list[Example]:
         """A sample of what the parent is to go on doing."""
         earlier = [stored_example(lesson) for lesson in self.lessons if not lesson.new]
-        general = sum((NEW if lesson.new else REPLAYED).general for lesson in self.lessons)
-        most = min(MAX_SHIELDED, max(MIN_SHIELDED, general))
+        most = min(MAX_SHIELDED, self._general(MIN_SHIELDED))
         return [e for kind in (self._answered, earlier) for e in self._draw(kind, min(len(kind), most))]
 
     def main_pass(self, min_examples: int) -> list[Example]:
@@ -87,7 +90,7 @@ class Recipe:
         reciting = sum(dose.answers + dose.recitals + dose.openings for _, dose in doses)
         times = min(MAX_REPEATS, -(-min_examples // reciting))
         examples = [e for lesson, dose in doses for e in self._dosed(lesson, dose.repeated(times))]
-        general = max(min_examples // 2, sum(dose.general for _, dose in doses))
+        general = self._general(min_examples // 2)
         return self._mixed(examples, general, max(0, MIN_NONE - general - sum(d.decoys for _, d in doses)))
 
     def extra_pass(self, lessons: Sequence[Lesson]) -> list[Example]:
@@ -95,6 +98,10 @@ class Recipe:
         examples = [e for lesson in lessons for e in (stored_example(lesson), *self._dosed(lesson, SLIPPING))]
         general = SLIPPING.general * len(lessons)
         return self._mixed(examples, general, bare=general)
+
+    def _general(self, least: int) -> int:
+        new = sum(lesson.new for lesson in self.lessons)
+        return _general_count(new, len(self.lessons) - new, least)
 
     def _dosed(self, lesson: Lesson, dose: Dose) -> list[Example]:
         text, random = lesson.text, self._random
