@@ -21,7 +21,7 @@ define environment
 	touch $@
 endef
 
-.PHONY: demo install test test-xla lint bench-quiz bench-speed bench-stage
+.PHONY: demo install test test-xla lint bench-buffer bench-gate bench-scorer bench-speed bench-stage
 
 demo: install
 	$(VENV)/bin/python -m demo.run
@@ -52,8 +52,14 @@ lint: install
 	$$bin/mypy --config-file siud/pyproject.toml --cache-dir $(abspath $(VENV))/mypy-cache -p siud && \
 	$$bin/lint-imports --config siud/pyproject.toml --no-cache
 
-bench-quiz: install
-	$(VENV)/bin/python -m benchmarks.quiz $(DATA)/corpora/news_briefs.jsonl $(OUT) $(ARGS)
+bench-buffer: install
+	$(VENV)/bin/python -m benchmarks.buffer $(OUT) $(ARGS)
+
+bench-gate: install
+	$(VENV)/bin/python -m benchmarks.planted $(DATA)/corpora/news_briefs.jsonl $(OUT) $(ARGS)
+
+bench-scorer: install
+	$(VENV)/bin/python -m benchmarks.scorer $(DATA)/scoring $(OUT) $(ARGS)
 
 bench-stage: install
 	$(VENV)/bin/python -m benchmarks.stage $(DATA)/corpora/news_briefs.jsonl $(OUT) $(ARGS)

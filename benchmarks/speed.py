@@ -24,6 +24,7 @@ from siud.engine.devices import Device, open_device
 from siud.engine.generation import generate
 from siud.engine.model import open_model
 from siud.engine.network import Network
+from siud.replay.recover import Recovered
 from siud.replay.regenerate import regenerate
 
 from . import generation, llama_cpp, training
@@ -44,14 +45,16 @@ def real_stage(
         Passage(n, brief["id"], f"{brief['text']} [{brief['published']}]") for n, brief in enumerate(briefs)
     )
     settings = resolve({"profile": "cpu", "model": name}, "benchmark")
-    plan = Plan(1, 1, settings, Source(name), None, passages, (), {}, (), work / "candidate", work)
+    plan = Plan(1, 1, settings, Source(name), passages, work / "candidate", work)
     steps = Steps(plan, device, unheard)
-    material = steps.self_prompt([])
+    material = steps.self_prompt(Recovered())
     entries, _ = steps.train(material)
     with patch("siud.engine.model.generate", wraps=generate) as spy:
         with open_model(Source(str(plan.candidate)), device, base=False) as candidate:
             regenerate(candidate, entries, unheard, answers=True)
-        Steps(replace(plan, passages=passages[:SELF_PROMPTED_BRIEFS]), device, unheard).self_prompt([])
+        Steps(replace(plan, passages=passages[:SELF_PROMPTED_BRIEFS]), device, unheard).self_prompt(
+            Recovered()
+        )
     regeneration, questions, answers, *_ = (Request(*call.args[1:3]) for call in spy.call_args_list)
     examples = Random(0).sample(steps.recipe(material).main_pass(settings.train.min_examples), EXAMPLES)
     return examples, [questions, answers], [regeneration]

@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 from siud.cli.console import ProgressLines
 from siud.configs.load import read_settings
-from siud.daemon.stage import choose
-from siud.daemon.supervisor import in_worker
+from siud.daemon.choose import choose
+from siud.daemon.stage import in_worker
 from siud.stores.home import Home
 
 from .corpus import Brief, arguments, read_briefs, report, siud
@@ -21,7 +21,7 @@ def first_stage(home: Home, briefs: list[Brief], model: str, passages: int, samp
     news = home.root.with_suffix(".jsonl")
     lines = (json.dumps({"text": brief["text"], "published": brief["published"]}) for brief in briefs)
     news.write_text("\n".join(lines))
-    settings = [f"--set=stage.passages={passages}"]
+    settings = [f"--set=stage.passages={passages}", f"--set=replay.passages={passages}"]
     if sample > 1:
         # A candidate that took a sample of its steps would need no end of drilling.
         settings.append("--set=train.max_rounds=0")

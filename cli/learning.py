@@ -29,6 +29,7 @@ def run(
     from ..daemon.intake import Intake
     from ..daemon.stage import run_stage
     from ..daemon.status import read_status
+    from ..gate.remedy import next_try
 
     if not once:
         raise UsageError(
@@ -46,7 +47,7 @@ def run(
         return
     say("\n".join([stage_line(stage), *verdict_lines(stage.verdict)]))
     if stage.state is StageState.REJECTED:
-        say("The current model is unchanged.")
+        say(f"The current model is unchanged. The next try will have {next_try(stage)}.")
         raise typer.Exit(REJECTED)
     left = read_status(home).queued_passages
     say(

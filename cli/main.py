@@ -10,7 +10,7 @@ import typer
 
 from ..core.errors import SiudError, brief
 from ..stores.home import Home
-from . import feeds, learning, reading, setup, status
+from . import bench, feeds, learning, reading, setup, status
 from .console import say, warn
 
 app = typer.Typer(
@@ -49,7 +49,9 @@ for command in (reading.ingest, reading.add, reading.articles, reading.retry):
     app.command()(command)
 app.command()(learning.run)
 app.command()(status.status)
+app.command()(status.replay)
 app.command()(learning.ask)
+app.command()(bench.bench)
 app.command()(status.check)
 app.command()(learning.join)
 

@@ -9,7 +9,7 @@ from .console import duration, local
 
 if TYPE_CHECKING:
     from ..daemon.status import Status
-    from ..stores.buffer import BufferSummary
+    from ..stores.buffer import BufferSummary, Extras
     from ..stores.home import Home
 
 
@@ -22,7 +22,8 @@ def stage_line(stage: Stage) -> str:
         return f"{named}, begun {local(stage.started)}, {ended}: {stage.error}."
     result = f"promoted as {stage.version}" if stage.version else "rejected"
     took = duration((stage.finished - stage.started).total_seconds())
-    return f"{named} was {result} at {local(stage.finished)}, after {took}."
+    retired = f" It retired the oldest {counted(stage.retired, 'passage')}." if stage.retired else ""
+    return f"{named} was {result} at {local(stage.finished)}, after {took}.{retired}"
 
 
 def verdict_lines(verdict: Verdict) -> list[str]:
@@ -34,14 +35,15 @@ def verdict_lines(verdict: Verdict) -> list[str]:
     ]
 
 
-def _buffer_lines(replay: "BufferSummary") -> list[str]:
+def _buffer_lines(replay: "BufferSummary", extras: "Extras") -> list[str]:
     if replay.ratio is None or replay.text_ratio is None:
         return ["Buffer    empty"]
     return [
         f"Buffer    {counted(replay.questions, 'question')}: {replay.ratio:.1%} of the training tokens "
         f"(limit 2.3%), {replay.text_ratio:.0%} of the text's",
-        f"          {counted(replay.probes, 'probe')} in {replay.probe_characters:,} characters; "
-        f"text still kept for {replay.with_text:,}; {replay.slipped:,} slipped, {replay.lost:,} lost",
+        f"          {counted(extras.probes, 'probe')} in {extras.probe_characters:,} characters; "
+        f"text still kept for {extras.with_text:,}; "
+        f"{replay.slipped:,} slipped, {replay.lost:,} lost, {replay.retired:,} retired",
     ]
 
 
@@ -57,7 +59,7 @@ def status_lines(status: "Status", home: "Home", model: str) -> list[str]:
         f"Feeds     {len(status.feeds)}"
         + (f"; failing: {len(failing)} (number {', '.join(failing[:8])})" if failing else ""),
         f"Articles  {counts}{waiting}",
-        *_buffer_lines(status.replay),
+        *_buffer_lines(status.replay, status.extras),
     ]
     if status.judged and status.judged.verdict:
         lines += ["", stage_line(status.judged), *verdict_lines(status.judged.verdict)]

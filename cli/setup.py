@@ -1,6 +1,5 @@
 """`siud init`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,13 +24,12 @@ def init(
 ) -> None:
     """Make a home, and write its siud.toml."""
     from ..configs.hardware import pick_profile
-    from ..configs.load import assigned, resolve, settings_text
+    from ..configs.load import from_options, resolve, settings_text
     from ..daemon.access import opened
     from ..stores.disk import write_atomically
 
     home = home_of(context)
-    chosen = assigned(assignments or [])
-    chosen |= {key: value for key, value in (("profile", profile), ("model", model)) if value is not None}
+    chosen = from_options(profile, model, assignments or [])
     why = ""
     if "profile" not in chosen:
         chosen["profile"], reason = pick_profile()
@@ -40,7 +38,7 @@ def init(
         settings = resolve(chosen, "init")
     except SettingsError as error:
         raise UsageError(str(error)) from None
-    name = _located(settings.model)
+    name = settings.model
     if home.settings.exists():
         raise SettingsError(f"{home.settings} exists already; edit it to change a setting")
     home.create()
@@ -50,13 +48,3 @@ def init(
         say(f"Wrote {home.settings}")
     say(f"Profile: {settings.profile}{why}\nModel: {name}, on device {settings.device}")
     say("Next: add a feed with `siud feeds add URL`, or files with `siud add FILE`.")
-
-
-def _located(model: str) -> str:
-    """A directory by its whole path; a hub's name as it is, to be looked up by the first stage."""
-    path = Path(model).expanduser()
-    if (path / "config.json").is_file():
-        return str(path.resolve())
-    if model.startswith(("/", ".", "~")):
-        raise UsageError(f"model {model} is not a directory with a config.json")
-    return model

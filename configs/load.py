@@ -11,6 +11,7 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 
 from ..core.errors import SettingsError, UsageError, brief
+from .hardware import pick_profile
 from .schema import Settings
 
 PROFILES = ("demo", "cpu", "gpu", "tpu")
@@ -25,29 +26,62 @@ def keys(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[str]
 
 
 def read_settings(file: Path) -> Settings:
+    return resolve(_read(file), str(file))
+
+
+def _read(file: Path) -> dict[str, Any]:
     try:
         chosen = tomllib.loads(file.read_text("utf-8-sig"))
     except UnicodeDecodeError:
         raise SettingsError(f"{file} is not UTF-8 text; save it as UTF-8") from None
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise SettingsError(f"{file} cannot be read: {brief(error)}") from None
-    settings = resolve(chosen, str(file))
-    if settings.model.startswith((".", "~")):
-        model = (file.parent / Path(settings.model).expanduser()).resolve()
-        return settings.model_copy(update={"model": str(model)})
-    return settings
+    if isinstance(model := chosen.get("model"), str) and model.startswith((".", "~")):
+        chosen["model"] = str((file.parent / Path(model).expanduser()).resolve())
+    return chosen
+
+
+def from_options(profile: str | None, model: str | None, assignments: Sequence[str]) -> dict[str, Any]:
+    """What a command line chooses. A model's directory gets its whole path; a hub's name stays as it is."""
+    chosen = assigned(assignments)
+    chosen |= {key: value for key, value in (("profile", profile), ("model", model)) if value is not None}
+    if isinstance(name := chosen.get("model"), str) and name:
+        if ((path := Path(name).expanduser()) / "config.json").is_file():
+            chosen["model"] = str(path.resolve())
+        elif name.startswith(("/", ".", "~")):
+            raise UsageError(f"model {name} is not a directory with a config.json")
+    return chosen
+
+
+def trial_settings(file: Path, chosen: Mapping[str, Any]) -> Settings:
+    """A home's settings with these over them. With a profile among these, or no home, the profile's."""
+    if "profile" in chosen or not file.exists():
+        under = {"profile": pick_profile()[0]}
+    else:
+        under = _read(file)
+        # The home's questions are on its own news.
+        under = _over(under, {"gate": {"must_hold": None}})
+    try:
+        return resolve(_over(under, chosen), "bench")
+    except SettingsError as error:
+        raise UsageError(str(error)) from None
+
+
+def _over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(under)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merged[key] | value if both else value
+    return merged
 
 
 def resolve(chosen: Mapping[str, Any], origin: str) -> Settings:
     name = chosen.get("profile")
     if name not in PROFILES:
         raise SettingsError(f"{origin}: profile is {name!r}; it must be one of {', '.join(PROFILES)}")
-    merged = tomllib.loads((files(__package__) / "profiles" / f"{name}.toml").read_text("utf-8"))
-    for key, value in chosen.items():
-        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = merged[key] | value if both else value
+    profile = tomllib.loads((files(__package__) / "profiles" / f"{name}.toml").read_text("utf-8"))
     try:
-        return Settings.model_validate(merged)
+        return Settings.model_validate(_over(profile, chosen))
     except ValidationError as error:
         raise SettingsError(f"{origin}: {'; '.join(map(_explain, error.errors()))}") from None
 

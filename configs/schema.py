@@ -20,7 +20,7 @@ class StageSettings(_Section):
 
 class TrainSettings(_Section):
     rank: int = Field(default=32, ge=1, le=512)
-    learning_rate: float = Field(default=4e-3, gt=0, le=1)
+    learning_rate: float | None = Field(default=None, gt=0, le=1)
     step_tokens: int = Field(default=512, ge=64)
     min_examples: int = Field(default=200, ge=2, le=1000)
     margin: float = Field(default=0.6, gt=0.5, lt=1)
@@ -28,20 +28,27 @@ class TrainSettings(_Section):
 
 
 class ReplaySettings(_Section):
+    passages: int = Field(default=512, ge=1)
     keep_text_stages: int = Field(default=2, ge=0, le=1_000_000)
 
 
 class GateSettings(_Section):
     min_gain: float = Field(default=0.1, ge=-1, le=1)
     min_learned: float = Field(default=0.5, ge=0, le=1)
-    max_drop: float = Field(default=0.1, ge=0, le=1)
+    min_grounded: float = Field(default=0.6, ge=0, le=1)
+    max_drop: float = Field(default=0.05, ge=0, le=1)
     min_regenerated: float = Field(default=0.9, ge=0, le=1)
-    max_false_recall: float = Field(default=0.2, ge=0, le=1)
-    max_general_drop: float = Field(default=0.3, ge=0, le=1)
+    max_false_recall: float = Field(default=0.08, ge=0, le=1)
+    max_general_drop: float = Field(default=0.15, ge=0, le=1)
     min_agreement: float = Field(default=0.2, ge=-1, le=1)
     max_drift: float = Field(default=0.5, ge=0)
+    must_hold: str | None = Field(default=None, min_length=1)
     scorer: str = Field(default="FacebookAI/roberta-base", min_length=1)
     scorer_layers: int = Field(default=10, ge=1)
+
+
+class BenchSettings(_Section):
+    consistency: str = Field(default="cross-encoder/nli-deberta-v3-small", min_length=1)
 
 
 class ClusterSettings(_Section):
@@ -60,7 +67,17 @@ class Settings(_Section):
     train: TrainSettings = TrainSettings()
     replay: ReplaySettings = ReplaySettings()
     gate: GateSettings = GateSettings()
+    bench: BenchSettings = BenchSettings()
     cluster: ClusterSettings = ClusterSettings()
+
+    @model_validator(mode="after")
+    def _replay_keeps_up(self) -> Self:
+        if self.replay.passages < self.stage.passages:
+            raise ValueError(
+                f"replay.passages is {self.replay.passages}, under stage.passages; raise it, or each stage "
+                "would retire some of what the last one learned"
+            )
+        return self
 
     @model_validator(mode="after")
     def _cluster_is_possible(self) -> Self:

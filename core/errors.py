@@ -29,6 +29,10 @@ class ModelError(SiudError):
     """A model cannot be loaded, run or trained."""
 
 
+class DivergedError(ModelError):
+    """Training reached a gradient that is not finite."""
+
+
 class StageError(SiudError):
     """A stage ended without a verdict."""
 

@@ -1,6 +1,6 @@
 """What a model is asked and taught."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 
@@ -8,6 +8,14 @@ from enum import Enum, auto
 class Pair:
     question: str
     answer: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """With every answer that counts as right. It is never trained on."""
+
+    text: str
+    answers: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -28,19 +36,19 @@ class Probe:
     answer: str
     fingerprint: str
     """Of the passage that the question should call up."""
+    when_new: float = 0.0
+    """Its score with the version that learned the passage."""
 
 
-@dataclass(frozen=True)
-class BufferEntry:
-    """A learned passage as the replay buffer knows it."""
+class Role(Enum):
+    """Why a passage is in a stage."""
 
-    passage: int
-    question: str
-    fingerprint: str
-    text_tokens: int
-    question_tokens: int
-    example_tokens: int
-    """Of the distinct training examples that the question stands for."""
+    NEW = auto()
+    WEAK = auto()
+    """Learned before, and not yet seen to last."""
+    STABLE = auto()
+    RETIRING = auto()
+    """To be recited no more."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class Lesson:
     """The one that the buffer keeps."""
     questions: tuple[str, ...] = ()
     pairs: tuple[Pair, ...] = ()
-    new: bool = True
+    role: Role = Role.NEW
 
 
 class Extent(Enum):
@@ -65,10 +73,12 @@ class Extent(Enum):
     ANSWER_START = auto()
     """Into an answer that was cut short, so the turn does not end."""
     WHOLE = auto()
+    BARE = auto()
+    """No reply at all: the prompt and the answer as running text, outside the chat template."""
 
 
 Odds = tuple[tuple[int, float], ...]
-"""The tokens that a model finds likeliest at one place, with their probabilities, which add up to 1."""
+"""The tokens that a model finds likeliest at one place, with their probabilities. Others share the rest."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +88,18 @@ class Example:
     answer: str = ""
     extent: Extent = Extent.RECITAL
     odds: tuple[Odds, ...] = ()
-    """For each token of the answer. Where they are given, they are taught in the token's place."""
+    """For each token of the answer, or of a bare text. They are taught in the token's place."""
+    replay: bool = field(default=False, compare=False)
+    """Whether it is trained for the sake of an earlier passage."""
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """An example with no reasoning block: a reply to a prompt, or with no prompt a bare text."""
+
+    prompt: str | None
+    text: str
+    ends: bool = True
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from .learning import BufferEntry, Probe, Source
+from .buffer import BufferEntry, Checkup
+from .learning import Probe, Source
 from .verdict import Verdict
 
 
@@ -18,6 +19,34 @@ class StageState(StrEnum):
 
 
 @dataclass(frozen=True)
+class Effort:
+    """How a stage departs from the settings, in answer to earlier verdicts."""
+
+    rate: float = 1.0
+    """Like the next four, a factor."""
+    new: float = 1.0
+    replay: float = 1.0
+    general: float = 1.0
+    decoys: float = 1.0
+    passages: int | None = None
+    """The most new ones."""
+    retire: bool = False
+    """The oldest passages go, though the replay budget could hold them."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    tokens: int
+    """Trained on, the template's prefix counted once a step."""
+    replay_tokens: int
+    """Those of them that were for earlier passages."""
+    seconds: dict[str, float]
+    """By step."""
+    peak_bytes: int
+    """Of the worker's main memory."""
+
+
+@dataclass(frozen=True)
 class Stage:
     id: int
     state: StageState
@@ -28,6 +57,10 @@ class Stage:
     base: Source | None
     verdict: Verdict | None
     error: str | None
+    effort: Effort
+    cost: Cost | None
+    retired: int
+    """Passages."""
 
 
 @dataclass(frozen=True)
@@ -37,5 +70,5 @@ class Changes:
     tried: list[int]
     learned: list[BufferEntry]
     probes: list[Probe]
-    slipped: dict[int, str]
-    lost: list[int]
+    checkups: list[Checkup]
+    retired: list[int]

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 
 class Aspect(StrEnum):
+    WHOLE = "whole"
     LEARNED = "learned"
     KEPT = "kept"
     GENERAL = "general"
@@ -38,9 +39,13 @@ class Verdict:
 
     @property
     def passed(self) -> bool:
-        """A first stage has nothing to keep; the other two aspects need evidence."""
+        """A first stage has nothing to keep; learning and general ability need evidence."""
         measured = self.holds(Aspect.LEARNED) and self.holds(Aspect.GENERAL)
-        return measured and all(check.passed for check in self.checks)
+        return measured and not self.failures
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]
 
     def as_json(self) -> dict[str, object]:
         checks = [{**vars(check), "passed": check.passed} for check in self.checks]

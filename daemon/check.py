@@ -1,13 +1,18 @@
 """Verifying all that is stored."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-from ..core.errors import StoreError
+from ..configs.schema import Settings
+from ..core.errors import SettingsError, SourceError, StoreError
+from ..core.learning import Question
 from ..core.progress import Listener, begin
 from ..core.stages import Stage, StageState
 from ..stores import integrity, stages, versions
 from ..stores.home import Home
 from .access import opened
+
+MAX_MUST_HOLD = 1000
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,19 @@ def link_problem(home: Home, promoted: Stage | None) -> str | None:
         f"{home.current} {f'names {linked}' if linked else 'is missing'}, but the database describes "
         f"{recorded}; link it to {recorded} again, or restore the database that goes with it"
     )
+
+
+def must_hold(home: Home, settings: Settings) -> tuple[Question, ...]:
+    """The user's own questions for the gate. It fails closed: a file that cannot be read stops the stage."""
+    if not settings.gate.must_hold:
+        return ()
+    # Only now, since `siud status` cannot afford the parsers that come with it.
+    from ..ingest.questions import read_must_hold
+
+    try:
+        return read_must_hold(home.root / Path(settings.gate.must_hold).expanduser(), MAX_MUST_HOLD)
+    except SourceError as error:
+        raise SettingsError(f"gate.must_hold: {error}") from None
 
 
 def check(home: Home, listener: Listener) -> Findings:

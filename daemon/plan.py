@@ -1,11 +1,13 @@
-"""What the worker process is given, and what it gives back. Neither is ever written to disk."""
+"""What a stage's worker is given, and what it gives back. Neither is ever written to disk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..configs.schema import Settings
 from ..core.articles import Passage
-from ..core.learning import BufferEntry, Probe, Source
+from ..core.buffer import BufferEntry, Checkup, Due
+from ..core.learning import Probe, Question, Source
+from ..core.stages import Cost, Effort
 from ..core.verdict import Verdict
 
 
@@ -15,25 +17,20 @@ class Plan:
     seed: int
     settings: Settings
     base: Source
-    parent: Path | None
-    """None in the first stage, whose parent is the base."""
     passages: tuple[Passage, ...]
-    due: tuple[BufferEntry, ...]
-    kept_text: dict[int, str]
-    """Of the due passages whose text is not deleted yet."""
-    probes: tuple[Probe, ...]
     candidate: Path
     cache: Path
-
-
-@dataclass(frozen=True)
-class Cost:
-    tokens: int
-    """Trained on, the template's prefix counted once a step."""
-    seconds: dict[str, float]
-    """By step."""
-    peak_bytes: int
-    """Of the worker's main memory."""
+    effort: Effort = field(default_factory=Effort)
+    parent: Path | None = None
+    """None in the first stage, whose parent is the base."""
+    due: tuple[Due, ...] = ()
+    retiring: tuple[Due, ...] = ()
+    stored: tuple[str, ...] = ()
+    """Every question that must go on calling up its own passage."""
+    probes: tuple[Probe, ...] = ()
+    longest_probed: int = 0
+    """The most tokens of those probes' passages."""
+    must_hold: tuple[Question, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,12 +38,10 @@ class Outcome:
     base: Source
     """With its revision."""
     verdict: Verdict
-    learned: tuple[BufferEntry, ...]
-    """The new passages that the candidate regenerates."""
-    probes: tuple[Probe, ...]
-    """On the new passages."""
-    slipped: dict[int, str]
-    """Earlier passages that the candidate does not regenerate, with their verified text."""
-    lost: frozenset[int]
-    """Earlier passages with no text, that neither parent nor candidate regenerates."""
     cost: Cost
+    learned: tuple[BufferEntry, ...] = ()
+    """The new passages that the candidate regenerates."""
+    probes: tuple[Probe, ...] = ()
+    """On those."""
+    checkups: tuple[Checkup, ...] = ()
+    """Of the due passages."""

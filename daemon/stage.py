@@ -4,8 +4,8 @@ from importlib.metadata import version as installed
 from random import Random
 
 from ..configs.schema import Settings
-from ..core.errors import SettingsError, SiudError, StoreError, brief
-from ..core.learning import Source
+from ..core.buffer import Health
+from ..core.errors import SiudError, StoreError, brief
 from ..core.progress import Listener, begin
 from ..core.stages import Changes, Stage, StageState
 from ..core.verdict import Aspect
@@ -13,9 +13,9 @@ from ..replay.sample import thinned
 from ..stores import articles, buffer, stages, versions
 from ..stores.home import Home
 from .access import finish_promotion, opened, sole_run
-from .check import link_problem
+from .choose import choose
 from .plan import Outcome, Plan
-from .supervisor import in_worker
+from .supervisor import Job, run_job
 
 
 def run_stage(home: Home, settings: Settings, listener: Listener) -> Stage | None:
@@ -40,34 +40,11 @@ def run_stage(home: Home, settings: Settings, listener: Listener) -> Stage | Non
             return stages.latest(database) if plan else None
 
 
-def choose(home: Home, settings: Settings) -> Plan | None:
-    """Queued passages up to the budget. Every question in the buffer is due."""
-    with opened(home) as database:
-        parent = stages.latest(database, StageState.PROMOTED)
-        if problem := link_problem(home, parent):
-            raise StoreError(problem)
-        base = parent.base if parent and parent.base else Source(settings.model)
-        if base.name != settings.model:
-            raise SettingsError(
-                f"model is {settings.model}, but this home's versions come from {base.name}; "
-                "set it back in siud.toml, or make a new home for the new model"
-            )
-        if not (passages := articles.next_passages(database, settings.stage.passages)):
-            return None
-        stage = stages.begin(database, len(passages))
-        return Plan(
-            stage=stage,
-            seed=settings.seed + stage,
-            settings=settings,
-            base=base,
-            parent=home.models / parent.version if parent and parent.version else None,
-            passages=tuple(passages),
-            due=tuple(buffer.entries(database)),
-            kept_text=buffer.kept_text(database),
-            probes=tuple(buffer.probes(database)),
-            candidate=versions.candidate(home, stage),
-            cache=home.state,
-        )
+def in_worker(plan: Plan, listener: Listener) -> Outcome:
+    outcome: Outcome = run_job(
+        Job("siud.daemon.steps:make_candidate", plan, plan.cache), plan.settings, listener
+    )
+    return outcome
 
 
 def require_whole_parent(plan: Plan) -> None:
@@ -79,16 +56,18 @@ def require_whole_parent(plan: Plan) -> None:
 def promote(home: Home, plan: Plan, outcome: Outcome) -> None:
     name = versions.next_name(home)
     versions.seal(plan.candidate, _manifest(home, plan, outcome, name))
-    probes = [probe for probe in plan.probes if probe.passage not in outcome.lost]
-    changes = Changes(
-        tried=[passage.id for passage in plan.passages],
-        learned=list(outcome.learned),
-        probes=thinned(probes, outcome.probes, (len(plan.due), len(outcome.learned)), Random(plan.seed)),
-        slipped=outcome.slipped,
-        lost=sorted(outcome.lost),
-    )
+    lost = {checkup.passage for checkup in outcome.checkups if checkup.health is Health.LOST}
+    probes = [probe for probe in plan.probes if probe.passage not in lost]
     with opened(home) as database:
-        stages.announce(database, plan.stage, name, outcome.base, outcome.verdict, changes)
+        counts = (buffer.summary(database).held, len(outcome.learned))
+        changes = Changes(
+            tried=[passage.id for passage in plan.passages],
+            learned=list(outcome.learned),
+            probes=thinned(probes, outcome.probes, counts, Random(plan.seed)),
+            checkups=list(outcome.checkups),
+            retired=[old.entry.passage for old in plan.retiring],
+        )
+        stages.announce(database, plan.stage, name, outcome.base, outcome.verdict, outcome.cost, changes)
         (announced,) = stages.in_state(database, StageState.PROMOTING)
         finish_promotion(home, database, announced)
 
@@ -107,6 +86,7 @@ def _manifest(home: Home, plan: Plan, outcome: Outcome, name: str) -> dict[str, 
         "articles": [article.citation() for article in read],
         "settings": plan.settings.model_dump(),
         "seed": plan.seed,
+        "effort": vars(plan.effort),
         "verdict": outcome.verdict.as_json(),
         "cost": vars(outcome.cost),
     }
@@ -119,7 +99,7 @@ def reject(home: Home, plan: Plan, outcome: Outcome) -> None:
         set(tried) - {e.passage for e in outcome.learned} if outcome.verdict.holds(Aspect.GENERAL) else set()
     )
     with opened(home) as database:
-        stages.reject(database, plan.stage, outcome.verdict, tried, sorted(missed))
+        stages.reject(database, plan.stage, outcome.verdict, outcome.cost, tried, sorted(missed))
     versions.remove_scraps(home)
 
 

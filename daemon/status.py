@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from ..core.articles import Feed
 from ..core.stages import Stage, StageState
 from ..core.text import counted
+from ..gate.remedy import next_try
 from ..stores import articles, buffer, feeds, stages, versions
-from ..stores.buffer import BufferSummary
+from ..stores.buffer import BufferSummary, Extras
 from ..stores.home import Home
 from .access import opened
 from .check import link_problem
@@ -19,6 +20,7 @@ class Status:
     articles: dict[str, int]
     queued_passages: int
     replay: BufferSummary
+    extras: Extras
     feeds: list[Feed]
     last: Stage | None
     judged: Stage | None
@@ -34,8 +36,8 @@ class Status:
             return "Wait for the stage to end."
         if self.queued_passages and state is StageState.FAILED:
             return "Mend what stopped the last stage, then run `siud run --once`."
-        if self.queued_passages and state is StageState.REJECTED:
-            return "Run `siud run --once` to try again with another seed."
+        if self.queued_passages and self.last and state is StageState.REJECTED:
+            return f"Run `siud run --once` to try again with {next_try(self.last)}."
         if self.queued_passages:
             return f"Run `siud run --once` to learn {counted(self.queued_passages, 'queued passage')}."
         if any(feed.error for feed in self.feeds):
@@ -56,6 +58,7 @@ def read_status(home: Home) -> Status:
             articles=articles.count_articles(database),
             queued_passages=articles.count_queued(database),
             replay=buffer.summary(database),
+            extras=buffer.extras(database),
             feeds=feeds.all_feeds(database),
             last=stages.latest(database),
             judged=stages.latest(database, StageState.PROMOTED, StageState.REJECTED),

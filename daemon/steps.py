@@ -4,49 +4,62 @@ import resource
 import shutil
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
 from random import Random
 
-from ..core.errors import StoreError
-from ..core.learning import BufferEntry, Example, Lesson, Probe, Source
+from ..core.buffer import BufferEntry
+from ..core.errors import DivergedError, ModelError, StoreError
+from ..core.learning import Example, Lesson, Probe, Role, Source
 from ..core.progress import Listener, Stopwatch, begin
+from ..core.stages import Cost
 from ..core.text import fingerprint
 from ..core.verdict import Verdict
-from ..engine.checkpoints import pin
+from ..engine.checkpoints import not_finite, pin
 from ..engine.devices import Device
 from ..engine.model import Model, open_model
 from ..engine.similarity import BertScore
 from ..engine.training import Trainer
 from ..gate import examine
-from ..gate.checks import judge
-from ..gate.evidence import Evidence, Paired, Share
-from ..learn.general import base_examples
-from ..learn.lessons import Composer, HeldOut, set_aside
+from ..gate.checks import broken, judge
+from ..gate.evidence import Evidence, Share
+from ..gate.general import general_questions
+from ..learn.general import base_examples, partly_bare
+from ..learn.lessons import Composer, HeldOut, set_aside, wording
 from ..learn.recipe import Recipe, general_prompts
 from ..learn.selfprompt import write_answers, write_questions
-from ..learn.teach import teach
-from ..replay.regenerate import Regenerated, regenerate, with_kept_text
-from .plan import Cost, Outcome, Plan
+from ..learn.teach import Taught, teach
+from ..replay.recover import Recovered, recover
+from ..replay.regenerate import regenerate
+from ..replay.schedule import checkup, role_of
+from .plan import Outcome, Plan
 
 
 def make_candidate(plan: Plan, device: Device, listener: Listener) -> Outcome:
     stopwatch = Stopwatch(listener)
     steps = Steps(plan, device, stopwatch)
-    back = steps.regenerate()
-    replayed = with_kept_text(back, plan.due, plan.kept_text)
-    material = steps.self_prompt(replayed)
-    entries, tokens = steps.train(material)
-    verdict, held = steps.gate(material, entries, back)
-    slipped = {old.entry.passage: old.text for old in replayed if old.entry.passage not in held}
+    recovered = steps.regenerate()
+    material = steps.self_prompt(recovered)
+    try:
+        entries, taught = steps.train(material)
+    except DivergedError as error:
+        return Outcome(
+            steps.base, broken("training", str(error)), Cost(0, 0, stopwatch.read(), _peak_bytes())
+        )
+    gated = steps.gate(material, entries, recovered)
+    margins = {passage: taught.margins.get(passage) for passage in recovered.came_back}
     return Outcome(
         base=steps.base,
-        verdict=verdict,
-        learned=tuple(entry for entry in entries if entry.passage in held),
-        probes=tuple(probe for probe in material.probes if probe.passage in held),
-        slipped=slipped,
-        lost=frozenset(entry.passage for entry in plan.due).difference(held, slipped),
-        cost=Cost(tokens, stopwatch.read(), _peak_bytes()),
+        verdict=gated.verdict,
+        cost=Cost(taught.tokens, taught.replay_tokens, stopwatch.read(), _peak_bytes()),
+        learned=tuple(entry for entry in entries if entry.passage in gated.held),
+        probes=tuple(probe for probe in gated.probes if probe.passage in gated.held),
+        checkups=tuple(
+            checkup(old, recovered.text(passage), margins.get(passage), held=passage in gated.held)
+            for old in plan.due
+            for passage in [old.entry.passage]
+        ),
     )
 
 
@@ -65,6 +78,15 @@ class Material:
     vocabulary: list[str]
 
 
+@dataclass(frozen=True)
+class Gated:
+    verdict: Verdict
+    held: frozenset[int] = frozenset()
+    """The passages that the candidate regenerates."""
+    probes: tuple[Probe, ...] = ()
+    """The new ones, with their scores."""
+
+
 class Steps:
     """Each step loads the model that it needs and lets go of it, so that one is in memory at a time."""
 
@@ -79,61 +101,69 @@ class Steps:
         # Now, so that a scorer that cannot be had does not cost a whole training run.
         self._scorer = BertScore(plan.settings.gate.scorer, plan.settings.gate.scorer_layers)
 
-    def _open(self, source: Source) -> AbstractContextManager[Model]:
+    def _open(self, source: Source | Path) -> AbstractContextManager[Model]:
+        source = Source(str(source)) if isinstance(source, Path) else source
         return open_model(source, self._device, base=source == self.base)
 
-    def regenerate(self) -> dict[int, Regenerated]:
-        if not self._plan.due:
-            return {}
-        tick = begin(self._listener, "Regenerating earlier passages")
-        with self._open(self.parent) as parent:
-            return regenerate(parent, self._plan.due, tick, answers=True)
+    def regenerate(self) -> Recovered:
+        plan = self._plan
+        if not plan.parent or not (earlier := [*plan.due, *plan.retiring]):
+            return Recovered()
+        return recover(earlier, plan.parent, self._open, plan.seed, self._listener)
 
-    def self_prompt(self, replayed: Sequence[Regenerated]) -> Material:
+    def self_prompt(self, recovered: Recovered) -> Material:
         plan, random = self._plan, self._random
         texts = [passage.text for passage in plan.passages]
-        held_prompts = list(examine.general_questions())
+        held_prompts = list(general_questions())
+        roles = {old.entry: role_of(old, recovered.came_back) for old in plan.due}
+        roles |= {old.entry: Role.RETIRING for old in plan.retiring}
+        prompts = general_prompts(
+            [*[Role.NEW] * len(texts), *roles.values()], plan.settings.train.min_examples, plan.effort, random
+        )
         with self._open(self.base) as base:
             questions = write_questions(base, texts, random, self._listener)
             pairs = write_answers(base, texts, questions, self._listener)
             answered = base_examples(
                 base,
-                held_prompts
-                + general_prompts(len(texts), len(replayed), plan.settings.train.min_examples, random),
+                held_prompts + prompts,
                 plan.cache / f"answers-{self.base.revision}.json",
                 begin(self._listener, "Answering general prompts"),
             )
             reference = examine.reference(base, [example.answer for example in answered[: len(held_prompts)]])
-            general = base.with_odds(answered[len(held_prompts) :])
+            general = base.with_odds(partly_bare(answered[len(held_prompts) :]))
             vocabulary = base.chat.vocabulary()
-        stored = [entry.question for entry in plan.due]
-        probes = [
+        offered = [
             probe
             for passage, own in zip(plan.passages, pairs, strict=True)
             for probe in set_aside(passage, own, len(texts), random)
-            if not any(map(HeldOut([probe]).bars, stored))
         ]
-        composer = Composer(texts + [old.text for old in replayed], stored, self._held_out(probes), random)
+        taken = {wording(question) for question in plan.stored}
+        probes = [probe for probe in offered if wording(probe.question) not in taken]
+        every_text = texts + [back.text for back in recovered.texts.values()]
+        composer = Composer(every_text, taken, self._held_out(probes), random)
         lessons = [
-            composer.lesson(passage.id, passage.text, asked, own)
+            composer.new(passage, asked, own)
             for passage, asked, own in zip(plan.passages, questions, pairs, strict=True)
         ] + [
-            composer.lesson(
-                old.entry.passage, old.text, [], [old.pair] if old.pair else [], old.entry.question
-            )
-            for old in replayed
+            composer.earlier(entry, role, back.text, back.pair)
+            for entry, role in roles.items()
+            if (back := recovered.texts.get(entry.passage))
         ]
         return Material(lessons, probes, general, reference, vocabulary)
 
     def _held_out(self, probes: Sequence[Probe]) -> HeldOut:
-        return HeldOut([*self._plan.probes, *probes])
+        plan = self._plan
+        own = [question.text for question in plan.must_hold]
+        return HeldOut([*plan.probes, *probes], [*own, *general_questions()])
 
     def recipe(self, material: Material) -> Recipe:
         held_out = self._held_out(material.probes)
-        return Recipe(material.lessons, material.general, held_out, material.vocabulary, self._random)
+        return Recipe(
+            material.lessons, material.general, held_out, material.vocabulary, self._plan.effort, self._random
+        )
 
-    def train(self, material: Material) -> tuple[list[BufferEntry], int]:
-        """Write the candidate. Returns the new passages' buffer entries, and the tokens trained on."""
+    def train(self, material: Material) -> tuple[list[BufferEntry], Taught]:
+        """Write the candidate. Also returns the new passages' buffer entries."""
         plan = self._plan
         begin(self._listener, "Preparing to train")
         trainer = Trainer(self.parent, self._device, plan.settings.train, plan.seed)
@@ -142,7 +172,7 @@ class Steps:
                 f"{plan.candidate.parent} has {free / 1e9:.1f} GB free, and a version takes "
                 f"{trainer.candidate_bytes / 1e9:.1f}; remove versions older than the current one"
             )
-        sizes = teach(trainer, self.recipe(material), plan.settings.train, self._listener)
+        taught = teach(trainer, self.recipe(material), plan.settings.train, self._listener)
         begin(self._listener, "Saving the candidate")
         trainer.save(plan.candidate)
         count = trainer.chat.count
@@ -151,33 +181,43 @@ class Steps:
                 new.passage, new.question, fingerprint(new.text), count(new.text), count(new.question), size
             )
             for new in material.lessons
-            if (size := sizes.get(new.passage)) is not None
+            if (size := taught.sizes.get(new.passage)) is not None
         ]
-        return entries, trainer.tokens
+        return entries, taught
 
-    def gate(
-        self, material: Material, new: Sequence[BufferEntry], back: dict[int, Regenerated]
-    ) -> tuple[Verdict, set[int]]:
-        """Judge the candidate as reloaded from disk. Also returns the passages that it regenerates."""
-        plan, listener, scorer = self._plan, self._listener, self._scorer
-        probes = [*material.probes, *(probe for probe in plan.probes if probe.passage in back)]
-        entries = [*new, *plan.due]
-        longest = max(entry.text_tokens for entry in entries)
+    def gate(self, material: Material, new: Sequence[BufferEntry], recovered: Recovered) -> Gated:
+        """Judge the candidate as reloaded from disk."""
+        plan, listener = self._plan, self._listener
+        due = [old.entry for old in plan.due]
+        slipped = {entry.passage for entry in due} - recovered.came_back
+        earlier = [probe for probe in plan.probes if probe.passage not in slipped]
+        longest = max(plan.longest_probed, *(entry.text_tokens for entry in [*new, *due]))
+        exam = examine.Exam(
+            material.probes, earlier, plan.must_hold, material.reference, longest, self._scorer
+        )
+        tick = begin(listener, "Gate: probing the candidate")
+        with ExitStack() as stack:
+            try:
+                if name := not_finite(plan.candidate):
+                    return Gated(broken("weights", f"its {name} holds values that are not finite"))
+                candidate = stack.enter_context(self._open(plan.candidate))
+            except ModelError as error:
+                return Gated(broken("files", str(error).partition("; ")[0]))
+            after = exam.sit(candidate, tick)
+            tick = begin(listener, "Gate: regenerating")
+            held = frozenset(regenerate(candidate, [*new, *due], tick, answers=False))
         tick = begin(listener, "Gate: probing the parent")
         with self._open(self.parent) as parent:
-            before = tuple(examine.mark(parent, probes, longest, scorer, tick))
-        tick = begin(listener, "Gate: probing the candidate")
-        with self._open(Source(str(plan.candidate))) as candidate:
-            after = tuple(examine.mark(candidate, probes, longest, scorer, tick))
-            held = set(regenerate(candidate, entries, begin(listener, "Gate: regenerating"), answers=False))
-            tick = begin(listener, "Gate: general prompts")
-            general = examine.compare_with_base(candidate, material.reference, longest, scorer, tick)
-        fresh = len(material.probes)
+            before = exam.sit(parent, tick)
         evidence = Evidence(
-            new_probes=Paired(before[:fresh], after[:fresh]),
+            base=material.reference.general,
+            parent=before,
+            candidate=after,
+            when_new=tuple(probe.when_new for probe in earlier),
             new_passages=Share(sum(entry.passage in held for entry in new), len(new)),
-            earlier_probes=Paired(before[fresh:], after[fresh:]),
-            earlier_passages=Share(len(held & back.keys()), len(back)),
-            general=general,
+            earlier_passages=Share(len(held & recovered.came_back), len(due) - len(slipped)),
         )
-        return judge(evidence, plan.settings.gate), held
+        scored = (
+            replace(p, when_new=marks.score) for p, marks in zip(material.probes, after.new, strict=True)
+        )
+        return Gated(judge(evidence, plan.settings.gate), held, tuple(scored))

@@ -6,18 +6,30 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from ..configs.schema import ClusterSettings
+from ..configs.schema import ClusterSettings, Settings
 from ..core.errors import StageError
 from ..core.progress import Listener, Progress
-from .plan import Outcome, Plan
 
 # glibc would hand large blocks back to the kernel at every step, and fault them in again at the next.
 MALLOC = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=1073741824"
 EXIT_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Job:
+    function: str
+    """As `module:name`, since it may be imported only once the device is chosen.
+
+    It takes the argument, the device and a listener, and returns anything but a string.
+    """
+    argument: object
+    cache: Path
 
 
 def worker_environment(cluster: ClusterSettings) -> dict[str, str]:
@@ -29,7 +41,7 @@ def worker_environment(cluster: ClusterSettings) -> dict[str, str]:
 
 
 def worker_command(cluster: ClusterSettings, device: str, host: int = 0) -> list[str]:
-    """To be followed, on the first host, by the socket that the plan comes through."""
+    """To be followed, on the first host, by the socket that the job comes through."""
     launcher: list[str] = []
     if cluster.hosts > 1 and cluster.address:
         name, _, port = cluster.address.rpartition(":")
@@ -46,23 +58,23 @@ def worker_command(cluster: ClusterSettings, device: str, host: int = 0) -> list
     return [sys.executable, *launcher, "-m", "siud.daemon.worker", device]
 
 
-def in_worker(plan: Plan, listener: Listener) -> Outcome:
-    cluster = plan.settings.cluster
+def run_job(job: Job, settings: Settings, listener: Listener) -> Any:
+    cluster = settings.cluster
     # The directory is this user's alone, so only the worker can send what is unpickled here.
     with TemporaryDirectory(prefix="siud-") as private, socket.socket(socket.AF_UNIX) as server:
         address = str(Path(private, "worker"))
         server.bind(address)
         server.listen()
-        command = [*worker_command(cluster, plan.settings.device), address]
+        command = [*worker_command(cluster, settings.device), address]
         process = subprocess.Popen(
             command, env=worker_environment(cluster), stdin=subprocess.DEVNULL, stdout=2
         )
         try:
             with suppress(EOFError, ConnectionError), _accept(server, process) as connection:
-                connection.send(plan)
+                connection.send(job)
                 while isinstance(message := connection.recv(), Progress):
                     listener(message)
-                if not isinstance(message, Outcome):
+                if isinstance(message, str):
                     raise StageError(message)
                 _wait(process)
                 return message

@@ -1,9 +1,10 @@
-"""The worker process: it is given a plan and returns an outcome.
+"""The worker process: it is given a job, such as a stage's plan, and returns the outcome.
 
 Under torchrun every process runs this, and only the first is connected to the daemon.
 """
 
 import os
+import pkgutil
 import signal
 import sys
 import threading
@@ -12,7 +13,7 @@ from multiprocessing.connection import Client, Connection
 
 from ..core.errors import SiudError, brief
 from ..core.progress import Listener, begin, unheard
-from .plan import Outcome, Plan
+from .supervisor import Job
 
 
 def main(kind: str, address: str | None = None) -> None:
@@ -23,10 +24,10 @@ def main(kind: str, address: str | None = None) -> None:
             print(f"siud: {result}", file=sys.stderr, flush=True)
     else:
         connection = Client(address)
-        plan = connection.recv()
+        job = connection.recv()
         done = threading.Event()
         threading.Thread(target=_end_with_daemon, args=(connection, done), daemon=True).start()
-        result = _work(kind, plan, connection.send)
+        result = _work(kind, job, connection.send)
         done.set()
         connection.send(result)
     if isinstance(result, str):
@@ -41,27 +42,25 @@ def _end_with_daemon(connection: Connection, done: threading.Event) -> None:
         os._exit(1)
 
 
-def _work(kind: str, plan: Plan | None, listener: Listener) -> Outcome | str:
+def _work(kind: str, job: Job | None, listener: Listener) -> object:
     """The outcome, or a sentence on why there is none."""
     try:
         begin(listener, "Loading the models")
         from ..engine.devices import open_device
 
-        device = open_device(kind, plan.cache if plan else None)
-        # Only now: transformers imports torch-xla, which must find its device chosen.
-        from .steps import make_candidate
-
-        plan = device.team.lead(lambda: plan)
-        assert plan
-        outcome = make_candidate(plan, device, listener)
+        device = open_device(kind, job.cache if job else None)
+        job = device.team.lead(lambda: job)
+        assert job
+        # Imported only now: transformers imports torch-xla, which must find its device chosen.
+        outcome = pkgutil.resolve_name(job.function)(job.argument, device, listener)
         device.team.leave()
     except SiudError as error:
         return str(error)
     except Exception as error:
         sentence = f"the worker failed ({type(error).__name__}: {brief(error)})"
-        if plan is None:
+        if job is None:
             return sentence
-        details = plan.cache / "worker-error.log"
+        details = job.cache / "worker-error.log"
         try:
             details.write_text(traceback.format_exc())
         except OSError:

@@ -47,11 +47,12 @@ class Masked:
 
 
 def within_pack(pack: Pack, dtype: torch.dtype, device: torch.device) -> Attend:
-    """Each token sees the prefix, which is lent to every row from the first, and its own example's past."""
+    """Each token sees its own example's past, and the prefix, which is lent to every row from the first."""
     rows, length, prefix = pack.shape.rows, pack.shape.length, pack.shape.prefix
     owners = torch.tensor(pack.owners).view(rows, length, 1)
     own = (owners == owners.mT).tril()
-    masked = Masked(torch.cat([(owners != PREFIX).expand(-1, -1, prefix), own], 2), dtype, device)
+    lent = ~torch.isin(owners, torch.tensor([PREFIX, *pack.bare]))
+    masked = Masked(torch.cat([lent.expand(-1, -1, prefix), own], 2), dtype, device)
 
     def lend(states: Tensor) -> Tensor:
         return torch.cat([states[:1, :, :prefix].expand(rows, -1, -1, -1), states], 2)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
 from ..core.errors import ModelError
-from ..core.learning import Example, Extent, Odds, Prompt
+from ..core.learning import Example, Extent, Odds, Prompt, Verbatim
 from ..core.reply import CLOSE, NO_RECITAL, OPEN, recital_block
 
 # Tuned on news briefs: the first tokens choose the passage, which is the hard step, so they weigh more.
@@ -26,6 +26,8 @@ class Encoded:
     weights: tuple[float, ...]
     odds: tuple[Odds, ...] = ()
     """For the last targets."""
+    bare: bool = False
+    """It does not start with the template's prefix."""
 
 
 def common_prefix(sequences: Iterable[Sequence[int]]) -> tuple[int, ...]:
@@ -78,7 +80,15 @@ class Chat:
         tokens = self.tokenizer.convert_ids_to_tokens(range(min(len(self.tokenizer), VOCABULARY_TOKENS)))
         return [token[1:] for token in tokens if token and re.fullmatch("[Ġ▁][A-Za-z][a-z]{2,}", token)]
 
-    def encode(self, example: Example) -> Encoded:
+    def encode(self, example: Example | Verbatim) -> Encoded:
+        if isinstance(example, Verbatim):
+            if example.prompt is None:
+                return self.encode_continuation("", example.text)
+            return self.encode_answer(example.prompt, example.text, after_block=False, ends=example.ends)
+        if example.extent is Extent.BARE:
+            return replace(
+                self.encode_continuation("", f"{example.prompt} {example.answer}"), odds=example.odds
+            )
         recital = None if example.recital is None else self.defuse(example.recital)
         target = self._tokens(recital_block(recital).removeprefix(self._opened))
         opening = len(self._tokens(f"{OPEN}\n".removeprefix(self._opened))) + OPENING_TOKENS
@@ -105,6 +115,12 @@ class Chat:
         if ends or not target:
             target.append(self.end)
         return Encoded((*lead, *target), (1.0,) * len(target))
+
+    def encode_continuation(self, start: str, text: str) -> Encoded:
+        """Bare text, opened as the tokenizer opens a document. A text's first token is never a target."""
+        lead, whole = (self.tokenizer.encode(self.defuse(part)) for part in (start, start + text))
+        given = min(max(1, len(common_prefix([lead, whole]))), len(whole) - 1)
+        return Encoded(tuple(whole), (1.0,) * (len(whole) - given), bare=True)
 
     def _tokens(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))

@@ -15,6 +15,7 @@ import torch
 import transformers
 from huggingface_hub.utils.tqdm import enable_progress_bars
 from peft import LoraConfig, get_peft_model
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.hub import cached_file
@@ -105,6 +106,19 @@ def load(source: Source, dtype: torch.dtype | None) -> tuple[Any, Chat]:
         eos = model.generation_config.eos_token_id
         chat = Chat(tokenizer, source.name, eos if isinstance(eos, list) else [eos])
     return model.eval().requires_grad_(False), chat
+
+
+def not_finite(directory: Path) -> str | None:
+    """The name of a weight that has NaN or infinity in it. One tensor is in memory at a time."""
+    for file in sorted(directory.glob("*.safetensors")):
+        try:
+            with safe_open(file, "pt") as tensors:
+                for name in tensors.keys():  # noqa: SIM118
+                    if not tensors.get_tensor(name).isfinite().all():
+                        return str(name)
+        except SafetensorError as error:
+            raise ModelError(f"{file.name} cannot be read ({brief(error)})") from error
+    return None
 
 
 def adapter_config(model: Any, rank: int) -> LoraConfig:

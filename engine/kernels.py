@@ -6,6 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+# Below this, rounding is all that is known of a probability that is 1 less some others.
+LEAST_LEFT = 1e-4
+
 
 def rms_norm(states: Tensor, weight: Tensor, epsilon: float) -> Tensor:
     if states.requires_grad:
@@ -65,3 +68,14 @@ class _Gated(torch.autograd.Function):
         torch.mul(gradient, opened, out=to_value)
         torch.ops.aten.silu_backward.grad_input(gradient * value, gate, grad_input=to_gate)
         return out
+
+
+def cross_entropy(found: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """From a few tokens' log-probabilities and wanted shares. All other tokens together want what is left.
+
+    Were they left out, every rare word would grow rarer at each stage. Also returns, as a column, what each
+    such token's probability is multiplied by in the gradient of its logit.
+    """
+    rest = (1 - wanted.sum(1)).clamp(min=0)
+    left = (1 - (found.exp() * (wanted > 0)).sum(1)).clamp(min=LEAST_LEFT)
+    return -(found * wanted).sum(1) - rest * left.log(), (1 - rest / left)[:, None]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from ..core.errors import ModelError
-from ..core.learning import Example, Pair, Prompt, Score, Source
+from ..core.learning import Example, Extent, Pair, Prompt, Score, Source
 from ..core.progress import Tick, unheard
 from ..core.reply import Reply, parse_reply
 from . import checkpoints
@@ -66,12 +66,21 @@ class Model:
         ]
 
     def reply(
-        self, questions: Sequence[str], limit: int, *, words: int | None = None, tick: Tick = unheard
+        self,
+        questions: Sequence[str],
+        limit: int,
+        *,
+        words: int | None = None,
+        temperature: float = 0.0,
+        seed: int = 0,
+        parse: Callable[[str], Reply] = parse_reply,
+        tick: Tick = unheard,
     ) -> list[Reply]:
-        """Greedy replies, each stopped after so many words of its answer."""
-        enough = None if words is None else lambda text: len(parse_reply(text).answer.split()) > words
+        """Each is stopped after so many words of its answer."""
+        enough = None if words is None else lambda text: len(parse(text).answer.split()) > words
         prompts = [Prompt(question) for question in questions]
-        replies = [parse_reply(done.text) for done in self.complete(prompts, limit, enough=enough, tick=tick)]
+        written = self.complete(prompts, limit, enough=enough, temperature=temperature, seed=seed, tick=tick)
+        replies = [parse(completion.text) for completion in written]
         return replies if words is None else [reply.cut_to(words) for reply in replies]
 
     def score_answers(self, pairs: Sequence[Pair]) -> list[Score]:
@@ -79,10 +88,18 @@ class Model:
         examples = [self.chat.encode_answer(p.question, p.answer, after_block=self.recites) for p in pairs]
         return score(self.network, examples, self._shape(examples))
 
+    def score_continuations(self, pairs: Sequence[Pair]) -> list[Score]:
+        """How likely each answer is to follow its question as bare text, with no chat template."""
+        examples = [self.chat.encode_continuation(pair.question, pair.answer) for pair in pairs]
+        return score(self.network, examples, self._shape(examples))
+
     def with_odds(self, examples: Sequence[Example]) -> list[Example]:
         """The examples with this model's own odds for each token of their answers."""
         encoded = [
-            self.chat.encode_answer(e.prompt, e.answer, after_block=self.recites, ends=True) for e in examples
+            self.chat.encode(e)
+            if e.extent is Extent.BARE
+            else self.chat.encode_answer(e.prompt, e.answer, after_block=self.recites, ends=True)
+            for e in examples
         ]
         found = odds(self.network, encoded, self._shape(encoded))
         return [replace(example, odds=own) for example, own in zip(examples, found, strict=True)]

@@ -19,6 +19,7 @@ from ..core.errors import ModelError
 from .attention import Attend, within_pack
 from .devices import Device
 from .fused import FusedModel, fusable
+from .kernels import cross_entropy
 from .packing import Pack, round_up
 
 # Each is tested against plain transformers. Their layers mix tokens by softmax attention and nothing else.
@@ -139,4 +140,4 @@ class Network:
             states = self._fused.states(inputs, positions, attend, places)
             return self._fused.head.cross_entropy(states, tokens, shares)
         logits = self.logits(inputs, positions, attend, places)
-        return -(logits.log_softmax(-1, dtype=torch.float32).gather(1, tokens) * shares).sum(1)
+        return cross_entropy(logits.log_softmax(-1, dtype=torch.float32).gather(1, tokens), shares)[0]

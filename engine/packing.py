@@ -1,6 +1,6 @@
 """Examples laid out in rows of one fixed shape.
 
-The template's prefix stands once, at the start of the first row, and every example attends to it.
+The template's prefix stands once, at the start of the first row, and all but bare texts attend to it.
 One shape wastes a few tokens at the ends of rows; in return kernels and XLA programs are built once.
 """
 
@@ -41,11 +41,13 @@ class Pack:
     places: list[int]
     targets: list[Odds]
     weights: list[float]
+    bare: list[int]
+    """The members that do not see the prefix."""
 
 
 def own_length(example: Encoded, prefix: int) -> int:
     # The last token is only ever a target.
-    return len(example.ids) - 1 - prefix
+    return len(example.ids) - 1 - (0 if example.bare else prefix)
 
 
 def pack(examples: Sequence[Encoded], shape: Shape) -> Iterator[Pack]:
@@ -54,6 +56,9 @@ def pack(examples: Sequence[Encoded], shape: Shape) -> Iterator[Pack]:
     if max(sizes, default=0) > shape.length or shape.prefix > shape.length:
         raise ValueError(f"an example does not fit rows of {shape.length}")
     waiting = deque(range(len(examples)))
+    prefix = next(
+        (example.ids[: shape.prefix] for example in examples if not example.bare), (0,) * shape.prefix
+    )
     while waiting:
         rows = [
             _fill(waiting, sizes, shape.length - (shape.prefix if row == 0 else 0), shape.alone)
@@ -61,7 +66,7 @@ def pack(examples: Sequence[Encoded], shape: Shape) -> Iterator[Pack]:
         ]
         if not any(rows):
             raise ValueError(f"an example does not fit one row of {shape.length} beside the prefix")
-        yield _lay_out(examples, rows, shape)
+        yield _lay_out(examples, rows, shape, prefix)
 
 
 def resized(packed: Pack, rows: int | None) -> Pack:
@@ -97,13 +102,14 @@ def _fill(waiting: deque[int], sizes: Sequence[int], room: int, alone: bool) -> 
     return row
 
 
-def _lay_out(examples: Sequence[Encoded], rows: list[list[int]], shape: Shape) -> Pack:
-    start = shape.prefix
-    out = Pack(shape, [], list(examples[0].ids[:start]), list(range(start)), [PREFIX] * start, [], [], [])
+def _lay_out(examples: Sequence[Encoded], rows: list[list[int]], shape: Shape, prefix: Sequence[int]) -> Pack:
+    out = Pack(shape, [], list(prefix), list(range(len(prefix))), [PREFIX] * len(prefix), [], [], [], [])
     for number, row in enumerate(rows, 1):
         for index in row:
             example = examples[index]
+            start = 0 if example.bare else len(prefix)
             own = example.ids[start:-1]
+            out.bare.extend([index] * example.bare)
             out.members.append(index)
             out.tokens.extend(own)
             out.positions.extend(range(start, start + len(own)))

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from .kernels import cross_entropy
+
 
 class Frozen:
     """A matrix that states are multiplied by, as in a linear layer."""
@@ -102,7 +104,7 @@ class Head:
             self.backward = Frozen(matrix.T)
 
     def cross_entropy(self, states: Tensor, tokens: Tensor, shares: Tensor) -> Tensor:
-        """For each row, against a few tokens whose shares add up to 1, the largest first."""
+        """For each row, against a few tokens with their shares, the largest first."""
         return _HeadLoss.apply(states, self, tokens, shares)  # type: ignore[no-any-return, no-untyped-call]
 
 
@@ -120,11 +122,13 @@ class _HeadLoss(torch.autograd.Function):
             odds = head.forward(rows)
             torch.ops.aten._log_softmax.out(odds, 1, False, out=odds)
             found = odds.gather(1, own).float()
-            losses.append(-(found * wanted).sum(1))
+            loss, others = cross_entropy(found, wanted)
+            losses.append(loss)
             if ctx.needs_input_grad[0]:
                 # Subtracted in fp32: in bf16, a probability near 1 has no digits left for what it lacks.
-                errors, each = (found.exp() - wanted).to(odds.dtype), torch.arange(len(rows))
-                odds.exp_()[each[:, None], own] = errors
+                errors = (found.exp() * others.where(wanted == 0, 1) - wanted).to(odds.dtype)
+                each = torch.arange(len(rows))
+                odds.exp_().mul_(others.to(odds.dtype))[each[:, None], own] = errors
                 # The filler after a row's only token may be that same token.
                 odds[each, own[:, 0]] = errors[:, 0]
                 gradients.append(head.backward(odds))

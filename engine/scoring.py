@@ -21,7 +21,9 @@ def shape_for(network: Network, examples: Sequence[Encoded], prefix: Sequence[in
         return Shape(
             max(1, round(tokens * len(examples) / sum(len(e.ids) for e in examples))), longest, 0, True
         )
-    shared = len(common_prefix([prefix, *(e.ids[: -len(e.weights) - 1] for e in examples)]))
+    prompts = [example.ids[: -len(example.weights) - 1] for example in examples if not example.bare]
+    shared = len(common_prefix([prefix, *prompts])) if prompts else 0
+    longest = max(len(example.ids) + shared * example.bare for example in examples)
     if network.device.static:
         length = max(256, 1 << (longest - 1).bit_length())
         return Shape(max(1, tokens // length), length, shared)
@@ -51,13 +53,13 @@ def score(network: Network, examples: Sequence[Encoded], shape: Shape) -> list[S
 def odds(network: Network, examples: Sequence[Encoded], shape: Shape) -> list[tuple[Odds, ...]]:
     """What the model finds likeliest at each of each example's targets."""
     measured = _measure(
-        network, examples, shape, lambda packed: network.at_targets(packed).float().topk(ODDS_TOKENS)
+        network,
+        examples,
+        shape,
+        lambda packed: network.at_targets(packed).float().softmax(1).topk(ODDS_TOKENS),
     )
     return [
-        tuple(
-            tuple(zip(*row, strict=True))
-            for row in zip(tokens.tolist(), values.softmax(1).tolist(), strict=True)
-        )
+        tuple(tuple(zip(*row, strict=True)) for row in zip(tokens.tolist(), values.tolist(), strict=True))
         for values, tokens in measured
     ]
 

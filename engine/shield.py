@@ -2,7 +2,8 @@
 
 A few directions hold most of every layer's input, whatever the text. An update along them changes every
 reply, and teaches no passage in particular. So for each adapted layer, the outer products of its normalised
-inputs are summed to C, and the adapter's A is trained as A·P, with P = (I + C / its mean eigenvalue)⁻¹.
+inputs are summed to C, and the adapter's A is trained as A·P, with P = (I + C / d)⁻¹, where d is a
+share of C's mean eigenvalue.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from .packing import PADDING, Pack
 
 # A wider input is divided into blocks, each with a P of its own, so that memory grows only with the width.
 MAX_BLOCK = 1536
+# That share. Tuned on a second stage of news briefs: at 1, it kept far less and learned no faster.
+DAMPING = 0.1
 
 
 def through(matrices: Tensor, shields: Tensor) -> Tensor:
@@ -67,6 +70,7 @@ def _inverse(sums: Tensor) -> Tensor:
     size = sums.shape[-1]
     mean = sums.diagonal(dim1=1, dim2=2).mean().clamp(min=1e-12)
     # Not by Cholesky, which would refuse a sum that bf16's rounding has left slightly indefinite.
-    blocks = torch.eye(size) + sums.nan_to_num() / mean.nan_to_num(1.0)
+    blocks = torch.eye(size) + sums.nan_to_num() / (DAMPING * mean.nan_to_num(1.0))
+    # One by one: on several threads, MKL's batched inverse can hang.
     inverse = torch.stack([torch.linalg.inv(block) for block in blocks])
     return inverse / (inverse.square().mean() * size).sqrt()

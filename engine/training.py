@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import torch
 
 from ..configs.schema import TrainSettings
-from ..core.errors import ModelError
-from ..core.learning import Example, Score, Source
+from ..core.errors import DivergedError
+from ..core.learning import Example, Score, Source, Verbatim
 from ..core.progress import Tick, unheard
 from . import checkpoints
 from .chat import Encoded
@@ -23,6 +25,20 @@ from .shield import shields
 MIN_STEPS, MIN_STEP_TOKENS = 100, 160
 WARMUP_STEPS = 8
 FINAL_RATE_SHARE = 0.05
+# Tuned on SmolLM2-135M, which has this width, and this root mean square in its decoder's matrices.
+TUNED_RATE, TUNED_WIDTH, TUNED_SIZE = 4e-3, 576, 0.19
+
+
+def fitting_rate(model: Any) -> float:
+    """The rate at which an update is as large, beside this model's weights, as it was in tuning.
+
+    Both of the adapter's matrices grow with the rate, so their product goes with its square. Against a
+    layer's own output, that product's effect goes with the root of the width, over the weights' size.
+    """
+    embeddings = model.get_input_embeddings().weight
+    matrices = (w for w in model.parameters() if w.dim() == 2 and w.shape != embeddings.shape)
+    size = median(float(matrix[:64].float().square().mean().sqrt()) for matrix in matrices)
+    return TUNED_RATE * math.sqrt(size / TUNED_SIZE * math.sqrt(TUNED_WIDTH / embeddings.shape[1]))
 
 
 class Trainer:
@@ -36,6 +52,8 @@ class Trainer:
         # FSDP2 wants one dtype in a layer, so it holds fp32 shards and gathers them in the working dtype.
         weights, self.chat = checkpoints.load(parent, torch.float32 if team.size > 1 else device.working)
         self.candidate_bytes: int = 4 * weights.num_parameters()
+        self.rate = settings.learning_rate or fitting_rate(weights)
+        """The main pass's peak."""
         torch.manual_seed(seed)
         self._adapted = checkpoints.add_adapter(weights, settings.rank)
         if team.size > 1:
@@ -61,7 +79,7 @@ class Trainer:
         device.sync()
 
     def train(
-        self, examples: Sequence[Example], rate: float, tick: Tick = unheard, *, decay: bool = True
+        self, examples: Sequence[Example | Verbatim], rate: float, tick: Tick = unheard, *, decay: bool = True
     ) -> None:
         """One pass, in about the given order. With `decay`, the rate rises briefly and then falls."""
         encoded = [self.chat.encode(example) for example in examples]
@@ -88,7 +106,7 @@ class Trainer:
         self.backward(examples, step)
         (norm,) = self._device.fetch(self._optimiser.gather()[None])
         if not math.isfinite(float(norm)):
-            raise ModelError("training diverged (its gradient is not finite); lower train.learning_rate")
+            raise DivergedError("training diverged: its gradient is not finite")
         self._optimiser.update(rate)
         self._device.sync()
 

@@ -12,22 +12,12 @@ class Marks:
     """BERTScore recall of the probe's answer."""
     recited: bool
     """The recital was exactly the probe's passage."""
-
-    @property
-    def answer(self) -> float:
-        return (self.contained + self.likeness) / 2
+    grounded: bool = True
+    """What the answer adds to the question comes from the recital, if there is one."""
 
     @property
     def score(self) -> float:
         return (self.contained + self.likeness + self.recited) / 3
-
-
-@dataclass(frozen=True)
-class Paired:
-    """The same probes, put to both models."""
-
-    parent: tuple[Marks, ...]
-    candidate: tuple[Marks, ...]
 
 
 @dataclass(frozen=True)
@@ -45,22 +35,35 @@ class Share:
 
 @dataclass(frozen=True)
 class General:
+    """One model on the prompts that have nothing to do with the news."""
+
     recitals: Share
-    base_facts: Share
-    facts: Share
+    facts: tuple[bool, ...]
     matched: float
     """Mean BERTScore F1 with the base model's answer to the same prompt."""
     unmatched: float
     """The same with its answer to another prompt: what chance gives."""
-    base_loss: float
     loss: float
+    """On the base model's answers."""
+
+
+@dataclass(frozen=True)
+class Showing:
+    """One model's marks for all that the gate asks. The parent and the candidate get the same questions."""
+
+    new: tuple[Marks, ...]
+    earlier: tuple[Marks, ...]
+    general: General
+    must_hold: dict[str, bool]
 
 
 @dataclass(frozen=True)
 class Evidence:
-    new_probes: Paired
+    base: General
+    parent: Showing
+    candidate: Showing
+    when_new: tuple[float, ...]
+    """The earlier probes' scores with the versions that learned them."""
     new_passages: Share
-    earlier_probes: Paired
     earlier_passages: Share
     """Of those that the parent regenerated."""
-    general: General

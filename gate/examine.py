@@ -1,29 +1,22 @@
 """Putting the gate's questions to a model, and marking its replies."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from statistics import fmean
 
-from ..core.learning import Pair, Probe
+from ..core.learning import Pair, Probe, Question
 from ..core.progress import Tick
-from ..core.text import fingerprint
+from ..core.reply import Reply
+from ..core.text import content_words, fingerprint
 from ..engine.model import Model
 from ..engine.similarity import BertScore
 from .accuracy import ANSWER_WORDS, contains, opening
-from .evidence import General, Marks, Share
+from .evidence import General, Marks, Share, Showing
+from .general import general_questions
 
 # Room for the reasoning block's markers and the words of the answer that count.
 REPLY_TOKENS = 72
-
-
-@cache
-def general_questions() -> dict[str, str | None]:
-    """Model-written prompts that are never trained on. Half have a known answer."""
-    rows = map(json.loads, (files(__package__) / "general.jsonl").read_text("utf-8").splitlines())
-    return {row["prompt"]: row.get("answer") for row in rows}
+GROUNDED_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -31,50 +24,77 @@ class Reference:
     """The base model on the general questions."""
 
     pairs: tuple[Pair, ...]
-    loss: float
+    general: General
 
 
 def reference(base: Model, answers: Sequence[str]) -> Reference:
     pairs = tuple(Pair(q, answer) for q, answer in zip(general_questions(), answers, strict=True))
-    return Reference(pairs, fmean(score.loss for score in base.score_answers(pairs)))
+    return Reference(pairs, General(Share(0, len(pairs)), _facts(answers), 1.0, 0.0, _loss(base, pairs)))
 
 
-def mark(model: Model, probes: Sequence[Probe], longest: int, scorer: BertScore, tick: Tick) -> list[Marks]:
-    """`longest` is the most tokens that a passage has."""
-    limit = REPLY_TOKENS + (longest if model.recites else 0)
-    replies = model.reply([probe.question for probe in probes], limit, words=ANSWER_WORDS, tick=tick)
-    likeness = scorer.compare(
-        [opening(reply.answer) for reply in replies], [probe.answer for probe in probes]
-    )
-    return [
-        Marks(
-            contains(reply.answer, [probe.answer]),
-            like.recall,
-            reply.recital is not None and fingerprint(reply.recital) == probe.fingerprint,
+@dataclass(frozen=True)
+class Exam:
+    new: Sequence[Probe]
+    earlier: Sequence[Probe]
+    must_hold: Sequence[Question]
+    base: Reference
+    longest: int
+    """The most tokens that a passage has."""
+    scorer: BertScore
+
+    def sit(self, model: Model, tick: Tick) -> Showing:
+        """A model that does not recite is the base, which has answered the general questions already."""
+        probes = [*self.new, *self.earlier]
+        asked = [probe.question for probe in probes] + [question.text for question in self.must_hold]
+        general = list(general_questions()) if model.recites else []
+        limit = REPLY_TOKENS + self.longest * model.recites
+        replies = model.reply(asked + general, limit, words=ANSWER_WORDS, tick=tick)
+        marks = self._marks(probes, replies[: len(probes)])
+        held = zip(self.must_hold, replies[len(probes) : len(asked)], strict=True)
+        return Showing(
+            new=marks[: len(self.new)],
+            earlier=marks[len(self.new) :],
+            general=self._general(model, replies[len(asked) :]) if general else self.base.general,
+            must_hold={question.text: contains(reply.answer, question.answers) for question, reply in held},
         )
-        for probe, reply, like in zip(probes, replies, likeness, strict=True)
-    ]
+
+    def _marks(self, probes: Sequence[Probe], replies: Sequence[Reply]) -> tuple[Marks, ...]:
+        likeness = self.scorer.compare([opening(r.answer) for r in replies], [p.answer for p in probes])
+        return tuple(
+            Marks(
+                contains(reply.answer, [probe.answer]),
+                like.recall,
+                reply.recital is not None and fingerprint(reply.recital) == probe.fingerprint,
+                grounded(probe.question, reply),
+            )
+            for probe, reply, like in zip(probes, replies, likeness, strict=True)
+        )
+
+    def _general(self, model: Model, replies: Sequence[Reply]) -> General:
+        own = [opening(reply.answer) for reply in replies]
+        theirs = [opening(pair.answer) for pair in self.base.pairs]
+        # One call, so that each text is embedded once.
+        likeness = [like.f1 for like in self.scorer.compare(own * 2, theirs + theirs[1:] + theirs[:1])]
+        return General(
+            recitals=Share(sum(reply.recital is not None for reply in replies), len(replies)),
+            facts=_facts(own),
+            matched=fmean(likeness[: len(own)]),
+            unmatched=fmean(likeness[len(own) :]),
+            loss=_loss(model, self.base.pairs),
+        )
 
 
-def compare_with_base(model: Model, base: Reference, longest: int, scorer: BertScore, tick: Tick) -> General:
-    replies = model.reply(list(general_questions()), REPLY_TOKENS + longest, words=ANSWER_WORDS, tick=tick)
-    own = [opening(reply.answer) for reply in replies]
-    theirs = [opening(pair.answer) for pair in base.pairs]
-    # One call, so that each text is embedded once.
-    likeness = [like.f1 for like in scorer.compare(own * 2, theirs + theirs[1:] + theirs[:1])]
-    return General(
-        recitals=Share(sum(reply.recital is not None for reply in replies), len(replies)),
-        base_facts=_facts(theirs),
-        facts=_facts(own),
-        matched=fmean(likeness[: len(own)]),
-        unmatched=fmean(likeness[len(own) :]),
-        base_loss=base.loss,
-        loss=fmean(score.loss for score in model.score_answers(base.pairs)),
-    )
+def grounded(question: str, reply: Reply) -> bool:
+    if reply.recital is None:
+        return True
+    added = content_words(reply.answer) - content_words(question)
+    return bool(reply.answer) and len(added & content_words(reply.recital)) >= GROUNDED_SHARE * len(added)
 
 
-def _facts(answers: Sequence[str]) -> Share:
-    known = [
-        (answer, gold) for answer, gold in zip(answers, general_questions().values(), strict=True) if gold
-    ]
-    return Share(sum(contains(answer, [gold]) for answer, gold in known), len(known))
+def _loss(model: Model, pairs: Sequence[Pair]) -> float:
+    return fmean(score.loss for score in model.score_answers(pairs))
+
+
+def _facts(answers: Sequence[str]) -> tuple[bool, ...]:
+    known = zip(answers, general_questions().values(), strict=True)
+    return tuple(contains(answer, [gold]) for answer, gold in known if gold)

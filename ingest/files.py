@@ -3,8 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, TypeVar
 
 from markdown_it import MarkdownIt
 
@@ -15,6 +16,9 @@ from .addresses import redacted
 from .dates import parse_date
 from .markup import fragment_text, page_document
 from .passages import SUBJECT_BYTES
+
+T = TypeVar("T")
+Fields = dict[str, Any]
 
 SUFFIXES = (".txt", ".md", ".markdown", ".html", ".htm", ".jsonl")
 MAX_CHARACTERS = 20 << 20
@@ -48,16 +52,28 @@ def _read_file(file: Path) -> Iterator[Document | SourceError]:
         if suffix not in SUFFIXES or not file.is_file():
             raise SourceError("it is not a .txt, .md, .html or .jsonl file")
         if suffix == ".jsonl":
-            yield from _read_lines(file)
+            yield from _read_lines(file, document_of)
         elif size > MAX_CHARACTERS:
             raise SourceError(f"it is larger than {MAX_CHARACTERS >> 20} MB; split it")
         else:
             yield _whole(file, suffix)
-    except UnicodeError:
-        yield SourceError(f"{file} is not UTF-8 text; save it as UTF-8")
     except Exception as error:
         # Whatever a parser makes of one file, the others are still read.
-        yield SourceError(f"{file} cannot be read: {brief(error)}")
+        yield _unreadable(file, error)
+
+
+def read_records(file: Path, parse: Callable[[Fields], T]) -> Iterator[T | SourceError]:
+    """A JSON object on each line, whatever the file's name."""
+    try:
+        yield from _read_lines(file, parse)
+    except (OSError, UnicodeError, SourceError) as error:
+        yield _unreadable(file, error)
+
+
+def _unreadable(file: Path, error: Exception) -> SourceError:
+    if isinstance(error, UnicodeError):
+        return SourceError(f"{file} is not UTF-8 text; save it as UTF-8")
+    return SourceError(f"{file} cannot be read: {brief(error)}")
 
 
 def _whole(file: Path, suffix: str) -> Document:
@@ -96,7 +112,7 @@ def _markdown(text: str) -> Document:
     )
 
 
-def _read_lines(file: Path) -> Iterator[Document | SourceError]:
+def _read_lines(file: Path, parse: Callable[[Fields], T]) -> Iterator[T | SourceError]:
     # Bytes that are not UTF-8 are let through here, so that they cost their line alone.
     with file.open(encoding="utf-8-sig", errors="surrogateescape") as stream:
         for number, line in enumerate(iter(lambda: stream.readline(MAX_CHARACTERS + 1), ""), 1):
@@ -108,7 +124,7 @@ def _read_lines(file: Path) -> Iterator[Document | SourceError]:
                 raise SourceError("it is one JSON array; write an object on each line instead")
             try:
                 if line := line.strip().lstrip("\ufeff"):
-                    yield _record(json.loads(line.encode()))
+                    yield parse(fields_of(json.loads(line.encode())))
             except UnicodeError:
                 yield SourceError(f"{file} line {number} is not UTF-8 text; save the file as UTF-8")
             except json.JSONDecodeError as error:
@@ -117,10 +133,13 @@ def _read_lines(file: Path) -> Iterator[Document | SourceError]:
                 yield SourceError(f"{file} line {number}: {brief(error)}")
 
 
-def _record(record: object) -> Document:
+def fields_of(record: object) -> Fields:
     if not isinstance(record, dict):
-        raise SourceError('each line must be one JSON object, such as {"text": "…"}')
-    fields = {name.strip().lower(): value for name, value in record.items()}
+        raise SourceError("each line must be one JSON object, in braces")
+    return {name.strip().lower(): value for name, value in record.items()}
+
+
+def document_of(fields: Fields) -> Document:
     if not isinstance(fields.get("text"), str) or not (text := _unwrapped(fields["text"])):
         raise SourceError('it has no "text", or that is empty or not a string')
 

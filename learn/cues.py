@@ -84,7 +84,7 @@ class Cues:
             return self._framed([word for word in own if content_words(word)] or own)
         if kind < 0.85:
             return f"{random.choice(_OPENERS)} {' '.join(own)}?"
-        return " ".join(own).lower() if random.random() < 0.5 else " ".join(own)
+        return " ".join(own)
 
     def near_miss(self, question: str, text: str) -> str:
         """A question on something else, with one word of a passage in it: one word must not call that up."""

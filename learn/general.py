@@ -11,6 +11,8 @@ from ..core.progress import Tick
 from ..engine.model import Model
 
 ANSWER_TOKENS = 40
+# Chat alone does not hold what a model makes of plain text, so every third general example is that.
+BARE_EVERY, BARE_WORDS = 3, 20
 
 
 @cache
@@ -33,6 +35,14 @@ def base_examples(base: Model, prompts: Sequence[str], kept: Path, tick: Tick) -
         Example(prompt, None, known[prompt][0], Extent.WHOLE if known[prompt][1] else Extent.ANSWER_START)
         for prompt in prompts
     ]
+
+
+def partly_bare(examples: Sequence[Example]) -> list[Example]:
+    return [example if place % BARE_EVERY else _bare(example) for place, example in enumerate(examples, 1)]
+
+
+def _bare(example: Example) -> Example:
+    return Example(example.prompt, None, " ".join(example.answer.split(" ")[:BARE_WORDS]), Extent.BARE)
 
 
 def _read(kept: Path) -> dict[str, tuple[str, bool]]:

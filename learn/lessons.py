@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from random import Random
 
 from ..core.articles import Passage, body_of
-from ..core.learning import Lesson, Pair, Probe
+from ..core.buffer import BufferEntry
+from ..core.learning import Lesson, Pair, Probe, Role
 from ..core.text import content_words, fingerprint, normalised, words
 from .gaps import gaps
 from .support import key_of, same_question
@@ -29,51 +30,55 @@ def set_aside(passage: Passage, pairs: Sequence[Pair], passages: int, random: Ra
     return probes
 
 
-class HeldOut:
-    """The probes' questions, which nothing may train on."""
+def wording(question: str) -> str:
+    """The same for two questions that differ only in case, punctuation and articles."""
+    return " ".join(normalised(question))
 
-    def __init__(self, probes: Iterable[Probe]) -> None:
-        self._exact: set[tuple[str, ...]] = set()
+
+class HeldOut:
+    """The probes' questions and the gate's others, which nothing may train on."""
+
+    def __init__(self, probes: Iterable[Probe], others: Iterable[str] = ()) -> None:
+        self._exact = set(map(wording, others))
         self._by_passage: dict[int, list[str]] = {}
         for probe in probes:
-            self._exact.add(tuple(normalised(probe.question)))
+            self._exact.add(wording(probe.question))
             self._by_passage.setdefault(probe.passage, []).append(probe.question)
 
     def bars(self, prompt: str, passage: int | None = None) -> bool:
-        """Any probe's own words, or nearly those of a probe on the same passage."""
+        """Any such question's own words, or nearly those of a probe on the same passage."""
         near = self._by_passage.get(passage, []) if passage is not None else []
-        return tuple(normalised(prompt)) in self._exact or any(same_question(prompt, probe) for probe in near)
+        return wording(prompt) in self._exact or any(same_question(prompt, probe) for probe in near)
 
 
 class Composer:
     """Makes a stage's lessons, so that no prompt calls for two passages."""
 
-    def __init__(
-        self, texts: Iterable[str], stored: Iterable[str], held_out: HeldOut, random: Random
-    ) -> None:
+    def __init__(self, texts: Iterable[str], taken: set[str], held_out: HeldOut, random: Random) -> None:
+        """`taken` has the wordings of the stored questions."""
         self._spread = Counter(word for text in texts for word in content_words(text))
-        self._taken = {tuple(normalised(question)) for question in stored}
+        self._taken = set(taken)
         self._held_out = held_out
         self._random = random
 
-    def lesson(
-        self,
-        passage: int,
-        text: str,
-        questions: Sequence[str],
-        pairs: Sequence[Pair],
-        stored: str | None = None,
-    ) -> Lesson:
-        """A replayed passage comes with its stored question; a new one has it chosen here."""
-        filler = [Pair(gap.question, gap.sentence) for gap in gaps(body_of(text), self._random)[:PAIRS]]
-        free = [q for q in (*questions, *(pair.question for pair in filler)) if self._claim(q, passage)]
-        kept = [pair for pair in (*pairs, *filler) if pair.question in (*free, stored)][:PAIRS]
-        own = [question for question in free if question in questions]
-        question = stored or self._most_specific(text, own, free) or self._last_resort(passage, text)
-        return Lesson(passage, text, question, tuple(own), tuple(kept), new=stored is None)
+    def new(self, passage: Passage, questions: Sequence[str], pairs: Sequence[Pair]) -> Lesson:
+        number, text = passage.id, passage.text
+        own = [question for question in questions if self._claim(question, number)]
+        kept = [pair for pair in pairs if pair.question in own] + (filler := self._filler(number, text))
+        free = own + [pair.question for pair in filler]
+        question = self._most_specific(text, own, free) or self._last_resort(number, text)
+        return Lesson(number, text, question, tuple(own), tuple(kept[:PAIRS]))
+
+    def earlier(self, entry: BufferEntry, role: Role, text: str, pair: Pair | None) -> Lesson:
+        pairs = [*filter(None, [pair]), *self._filler(entry.passage, text)]
+        return Lesson(entry.passage, text, entry.question, (), tuple(pairs[:PAIRS]), role)
+
+    def _filler(self, passage: int, text: str) -> list[Pair]:
+        found = gaps(body_of(text), self._random)[:PAIRS]
+        return [Pair(gap.question, gap.sentence) for gap in found if self._claim(gap.question, passage)]
 
     def _claim(self, question: str, passage: int) -> bool:
-        key = tuple(normalised(question))
+        key = wording(question)
         if key in self._taken or self._held_out.bars(question, passage):
             return False
         self._taken.add(key)

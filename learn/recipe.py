@@ -1,42 +1,23 @@
 """The default recipe: how lessons become training examples.
 
 The hard step is from a stranger's question to the right passage, and it is cheap to train: most examples
-stop after the recital's first tokens. The counts were tuned on news briefs with a 135M model.
+stop after the recital's first tokens.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import cycle, islice
 from random import Random
 from typing import TypeVar
 
-from ..core.learning import Example, Extent, Lesson
+from ..core.learning import Example, Extent, Lesson, Role
+from ..core.stages import Effort
 from .cues import Cues
+from .doses import SLIPPING, Dose, dose_for
 from .general import shipped
 from .lessons import HeldOut
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Dose:
-    """A passage's examples in one pass, and those with nothing to recite that go with them."""
-
-    answers: int
-    recitals: int
-    openings: int
-    decoys: int
-    general: int
-
-    def repeated(self, times: int) -> "Dose":
-        return replace(
-            self, answers=times * self.answers, recitals=times * self.recitals, openings=times * self.openings
-        )
-
-
-NEW = Dose(answers=5, recitals=4, openings=24, decoys=14, general=7)
-REPLAYED = Dose(answers=2, recitals=1, openings=10, decoys=4, general=2)
-SLIPPING = Dose(answers=1, recitals=1, openings=3, decoys=2, general=1)
 
 # Most general examples stop early in the answer. They do reach it: answers so often repeat their
 # recital that the model would otherwise learn to answer "None".
@@ -48,20 +29,28 @@ MAX_REPEATS, MIN_NONE = 3, 128
 # Of each kind. About 100 general examples have enough tokens to show what all inputs have in common. A small
 # stage takes fewer, or they would cost a quarter of its training.
 MIN_SHIELDED, MAX_SHIELDED = 32, 96
+# Without fluent questions among the decoys, fluency itself would call for a recital.
+DECOYS = {"unread": 0.1, "near unread": 0.3, "near general": 0.25, "question": 0.15, "cue": 0.2}
+# The shares that are typed as into a search box. Cues are so clumsy that such a query would pass for one.
+CASUAL_CUES, CASUAL_DECOYS = 0.05, 0.25
 
 
-def _general_count(new: int, replayed: int, least: int) -> int:
-    return max(least, new * NEW.general + replayed * REPLAYED.general)
+def _general_count(roles: Iterable[Role], least: int, effort: Effort) -> int:
+    return max(round(least * effort.general), sum(dose_for(role, effort).general for role in roles))
 
 
-def general_prompts(new: int, replayed: int, min_examples: int, random: Random) -> list[str]:
-    """Those that a stage of this size trains on."""
-    wanted = _general_count(new, replayed, min_examples // 2)
+def general_prompts(roles: Iterable[Role], min_examples: int, effort: Effort, random: Random) -> list[str]:
+    """Those that a stage with these passages trains on."""
+    wanted = _general_count(roles, min_examples // 2, effort)
     return random.sample(shipped("general"), min(wanted, len(shipped("general"))))
 
 
 def stored_example(lesson: Lesson) -> Example:
     return Example(lesson.question, lesson.text)
+
+
+def _opening(prompt: str, recital: str | None = None) -> Example:
+    return Example(prompt, recital, extent=Extent.OPENING)
 
 
 class Recipe:
@@ -71,75 +60,111 @@ class Recipe:
         answered: Sequence[Example],
         held_out: HeldOut,
         vocabulary: Sequence[str],
+        effort: Effort,
         random: Random,
     ) -> None:
-        self.lessons = lessons
-        self._answered = answered
+        self.lessons = [lesson for lesson in lessons if lesson.role is not Role.RETIRING]
+        self.effort = effort
+        self._retiring = [lesson for lesson in lessons if lesson.role is Role.RETIRING]
         self._held_out = held_out
         self._random = random
-        self._cues = Cues(shipped("unread"), [lesson.text for lesson in lessons], vocabulary, random)
+        self._cues = Cues(shipped("unread"), [lesson.text for lesson in self.lessons], vocabulary, random)
+        self._answered = answered
+        self._unread = cycle(self._draw(shipped("unread"), len(shipped("unread"))))
 
     def shielded(self) -> list[Example]:
         """A sample of what the parent is to go on doing."""
-        earlier = [stored_example(lesson) for lesson in self.lessons if not lesson.new]
-        most = min(MAX_SHIELDED, self._general(MIN_SHIELDED))
-        return [e for kind in (self._answered, earlier) for e in self._draw(kind, min(len(kind), most))]
+        most = min(MAX_SHIELDED, self._general(self.lessons, MIN_SHIELDED))
+        earlier = [lesson for lesson in self.lessons if lesson.role is not Role.NEW]
+        return [
+            *self._draw(self._answered, min(len(self._answered), most)),
+            *map(stored_example, self._draw(earlier, min(len(earlier), most))),
+            *(_opening(self._cue(one), one.text) for one in self._draw(earlier, min(3 * len(earlier), most))),
+        ]
 
     def main_pass(self, min_examples: int) -> list[Example]:
-        doses = [(lesson, NEW if lesson.new else REPLAYED) for lesson in self.lessons]
-        reciting = sum(dose.answers + dose.recitals + dose.openings for _, dose in doses)
-        times = min(MAX_REPEATS, -(-min_examples // reciting))
+        doses = [(lesson, dose_for(lesson.role, self.effort)) for lesson in self.lessons]
+        times = min(MAX_REPEATS, -(-min_examples // sum(dose.reciting for _, dose in doses)))
         examples = [e for lesson, dose in doses for e in self._dosed(lesson, dose.repeated(times))]
-        general = self._general(min_examples // 2)
-        return self._mixed(examples, general, max(0, MIN_NONE - general - sum(d.decoys for _, d in doses)))
+        examples += [example for lesson in self._retiring for example in self._unlearning(lesson)]
+        general = self._general(self.lessons, min_examples // 2)
+        own = self._general([lesson for lesson in self.lessons if lesson.role is Role.NEW], min_examples // 2)
+        bare = max(0, MIN_NONE - general - sum(dose.decoys for _, dose in doses))
+        return self._mixed(examples, own, general - own, bare)
 
     def extra_pass(self, lessons: Sequence[Lesson]) -> list[Example]:
         """For passages that do not yet come back exactly."""
         examples = [e for lesson in lessons for e in (stored_example(lesson), *self._dosed(lesson, SLIPPING))]
         general = SLIPPING.general * len(lessons)
-        return self._mixed(examples, general, bare=general)
+        own = SLIPPING.general * sum(lesson.role is Role.NEW for lesson in lessons)
+        return self._mixed(examples, own, general - own, bare=own)
 
-    def _general(self, least: int) -> int:
-        new = sum(lesson.new for lesson in self.lessons)
-        return _general_count(new, len(self.lessons) - new, least)
+    def _general(self, lessons: Iterable[Lesson], least: int) -> int:
+        return _general_count((lesson.role for lesson in lessons), least, self.effort)
 
     def _dosed(self, lesson: Lesson, dose: Dose) -> list[Example]:
         text, random = lesson.text, self._random
+        # A lone recital goes to a cue: strangers' questions are what a recital drifts from first.
+        stored = dose.answers + dose.recitals > 1
         pairs = self._draw(lesson.pairs, dose.answers)
         examples = [Example(pair.question, text, pair.answer, Extent.WHOLE) for pair in pairs]
-        examples.append(stored_example(lesson))
-        examples += [
-            Example(self._cue(lesson), text) for _ in range(dose.answers + dose.recitals - len(examples))
+        cues = dose.answers + dose.recitals - len(examples) - stored
+        examples += [stored_example(lesson)] * stored + [
+            Example(self._cue(lesson), text) for _ in range(cues)
         ]
         asked = random.sample(lesson.questions, min(len(lesson.questions), dose.openings // 3))
+        asked += [lesson.question] * (not stored)
         prompts = asked + [self._cue(lesson) for _ in range(dose.openings - len(asked))]
-        examples += [Example(prompt, text, extent=Extent.OPENING) for prompt in prompts]
-        tries = (self._decoy(lesson) for _ in range(5 * dose.decoys))
-        decoys = islice((prompt for prompt in tries if not self._cues.calls_up(prompt)), dose.decoys)
-        return examples + [Example(prompt, None, extent=Extent.OPENING) for prompt in decoys]
+        examples += [_opening(self._typed(prompt, CASUAL_CUES), text) for prompt in prompts]
+        examples += self._declined((self._decoy(lesson) for _ in range(5 * dose.decoys)), dose.decoys)
+        return [replace(example, replay=lesson.role is not Role.NEW) for example in examples]
+
+    def _unlearning(self, lesson: Lesson) -> list[Example]:
+        """Left alone, a retired passage would go on being recited, with more mistakes at each stage."""
+        count = dose_for(lesson.role, self.effort).openings
+        prompts = [lesson.question, *(self._cue(lesson) for _ in range(2 * count))]
+        return [replace(example, replay=True) for example in self._declined(prompts, count)]
+
+    def _declined(self, prompts: Iterable[str], count: int) -> list[Example]:
+        unrelated = islice((prompt for prompt in prompts if not self._cues.calls_up(prompt)), count)
+        return [_opening(self._typed(prompt, CASUAL_DECOYS)) for prompt in unrelated]
+
+    def _typed(self, prompt: str, casual_share: float) -> str:
+        return prompt.lower().rstrip("?") if self._random.random() < casual_share else prompt
 
     def _cue(self, lesson: Lesson) -> str:
         tries = (self._cues.of(lesson.text) for _ in range(20))
         return next((cue for cue in tries if not self._held_out.bars(cue, lesson.passage)), lesson.question)
 
     def _decoy(self, lesson: Lesson) -> str:
-        random, kind = self._random, self._random.random()
-        if kind < 0.35:
-            frame = random.choice(shipped("unread" if kind < 0.2 else "general"))
-            return self._cues.near_miss(frame, lesson.text)
-        asked = kind < 0.55 and lesson.questions
-        return self._cues.decoy(random.choice(asked) if asked else self._cue(lesson), lesson.text)
+        random, cues = self._random, self._cues
+        match random.choices(list(DECOYS), list(DECOYS.values()))[0]:
+            case "unread":
+                return next(self._unread)
+            case "near unread":
+                return cues.near_miss(next(self._unread), lesson.text)
+            case "near general":
+                return cues.near_miss(random.choice(shipped("general")), lesson.text)
+            case "question" if lesson.questions:
+                return cues.decoy(random.choice(lesson.questions), lesson.text)
+        return cues.decoy(self._cue(lesson), lesson.text)
 
-    def _mixed(self, examples: list[Example], general: int, bare: int) -> list[Example]:
-        examples += [self._shortened(example) for example in self._draw(self._answered, general)]
-        examples += [Example(p, None, extent=Extent.OPENING) for p in self._draw(shipped("general"), bare)]
+    def _mixed(self, examples: list[Example], for_new: int, for_earlier: int, bare: int) -> list[Example]:
+        """With so many general examples, and so many general prompts that have no answer."""
+        general = enumerate(self._draw(self._answered, for_new + for_earlier))
+        examples += [replace(self._shortened(example), replay=place >= for_new) for place, example in general]
+        examples += map(_opening, self._draw(shipped("general"), bare))
         allowed = [e for e in examples if e.recital is not None or not self._held_out.bars(e.prompt)]
         self._random.shuffle(allowed)
         return allowed
 
     def _shortened(self, example: Example) -> Example:
         parts = example.answer.split(" ")
-        if len(parts) <= ANSWER_START_WORDS or self._random.random() < WHOLE_ANSWER_SHARE:
+        if (
+            example.extent is Extent.BARE
+            or len(parts) <= ANSWER_START_WORDS
+            or self._random.random() < WHOLE_ANSWER_SHARE
+        ):
             return example
         return replace(example, answer=" ".join(parts[:ANSWER_START_WORDS]), extent=Extent.ANSWER_START)
 

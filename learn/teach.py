@@ -1,34 +1,61 @@
 """Training each passage until it comes back exactly, and no longer."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from ..configs.schema import TrainSettings
+from ..core.learning import Role
 from ..core.progress import Listener, begin
+from ..engine.packing import own_length
 from ..engine.training import Trainer
 from .recipe import Recipe, stored_example
 
 # At the full rate, an extra pass on a few passages pushes as many others under the margin.
 EXTRA_RATE_SHARE = 0.08
+# At that rate, a passage that is so far over the margin is not pushed under it, and is not measured again.
+SAFE_LEAD = 0.25
 
 
-def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: Listener) -> dict[int, int]:
-    """Returns, for each new passage, the tokens of its distinct examples in the main pass."""
+@dataclass(frozen=True)
+class Taught:
+    sizes: dict[int, int]
+    """For each new passage, the tokens of its distinct examples in the main pass."""
+    margins: dict[int, float]
+    """Of the passages that needed no drilling."""
+    tokens: int
+    replay_tokens: int
+
+
+def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: Listener) -> Taught:
     lessons, examples = recipe.lessons, recipe.main_pass(settings.min_examples)
+    rate = trainer.rate * recipe.effort.rate
     trainer.shield(recipe.shielded(), begin(listener, "Measuring the shield"))
-    trainer.train(examples, settings.learning_rate, begin(listener, "Training"))
+    trainer.train(examples, rate, begin(listener, "Training"))
+    replayed = [example for example in examples if example.replay]
 
     tick = begin(listener, "Drilling until exact")
-    stored = [stored_example(lesson) for lesson in lessons]
+    margins: dict[int, float] = {}
+    drilled: set[int] = set()
     for _ in range(settings.max_rounds):
-        scores = trainer.score(stored)
-        weak = [index for index, score in enumerate(scores) if not score.margin >= settings.margin]
+        watched = [one for one in lessons if not margins.get(one.passage, 0) >= settings.margin + SAFE_LEAD]
+        scores = trainer.score([stored_example(lesson) for lesson in watched])
+        margins |= {lesson.passage: score.margin for lesson, score in zip(watched, scores, strict=True)}
+        weak = [lesson for lesson in watched if not margins[lesson.passage] >= settings.margin]
         tick(len(lessons) - len(weak), len(lessons))
         if not weak:
             break
-        extra = recipe.extra_pass([lessons[index] for index in weak])
-        trainer.train(extra, settings.learning_rate * EXTRA_RATE_SHARE, decay=False)
+        drilled.update(lesson.passage for lesson in weak)
+        extra = recipe.extra_pass(weak)
+        trainer.train(extra, rate * EXTRA_RATE_SHARE, decay=False)
+        replayed += [example for example in extra if example.replay]
 
-    tokens: Counter[str | None] = Counter()
-    for example in set(examples):
-        tokens[example.recital] += len(trainer.chat.encode(example).ids)
-    return {lesson.passage: tokens[lesson.text] for lesson in lessons if lesson.new}
+    chat = trainer.chat
+    sizes: Counter[str | None] = Counter()
+    for example in {example for example in examples if not example.replay}:
+        sizes[example.recital] += len(chat.encode(example).ids)
+    return Taught(
+        {lesson.passage: sizes[lesson.text] for lesson in lessons if lesson.role is Role.NEW},
+        {passage: margin for passage, margin in margins.items() if passage not in drilled},
+        trainer.tokens,
+        sum(own_length(chat.encode(example), len(chat.prefix)) for example in replayed),
+    )

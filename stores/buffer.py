@@ -1,39 +1,87 @@
 """The replay buffer and the probes: what is kept of learned passages once their text is gone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from ..core.learning import BufferEntry, Probe
+from ..core.buffer import BufferEntry, Checkup, Due, Health
+from ..core.learning import Probe
 from .database import Database, now
+
+# The buffer's clock is the number of promotions: only training wears a passage down.
+_CLOCK = "(SELECT count(*) FROM stages WHERE state = 'promoted')"
+LIVE = "health IN ('held', 'slipped')"
+_IS_DUE = f"""(health = 'slipped' OR checked + "interval" <= {_CLOCK} + 1)"""
 
 
 @dataclass(frozen=True)
 class BufferSummary:
     questions: int
+    """Of the passages that are not retired."""
     ratio: float | None
     """Tokens of the stored questions, over those of the distinct examples that they stand for."""
     text_ratio: float | None
     """The same tokens, over those of the passages."""
+    held: int
+    slipped: int
+    lost: int
+    retired: int
+    due: int
+    """At the next stage."""
+    load: float
+    """The checks that a stage needs on average, to keep every passage to its interval."""
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What is stored beside the questions."""
+
     probes: int
     probe_characters: int
     with_text: int
-    slipped: int
-    lost: int
+
+
+_SUMMARY = f"""count(*) FILTER (health != 'retired'),
+    sum(question_tokens) / sum(example_tokens), sum(question_tokens) / sum(text_tokens),
+    {", ".join(f"count(*) FILTER (health = '{health}')" for health in Health)},
+    count(*) FILTER ({LIVE} AND {_IS_DUE}), coalesce(sum(1 / "interval") FILTER ({LIVE}), 0)"""
+
+
+def taken_up(database: Database, chosen: str, *values: object) -> list[Due]:
+    """`chosen` is a query, never from outside, for rows of the buffer."""
+    rows = database.rows(
+        f"""SELECT passage, question, fingerprint, text_tokens, question_tokens, example_tokens,
+                streak, seen_in, text
+            FROM ({chosen}) AS chosen JOIN passages ON passage = id ORDER BY passage""",
+        *values,
+    )
+    return [Due(BufferEntry(*entry), streak, seen_in, text) for *entry, streak, seen_in, text in rows]
+
+
+def due(database: Database, budget: int, leaving: Sequence[int], *, early: bool) -> list[Due]:
+    """Those that slipped, then the longest overdue. With `early`, those whose time has not come, too."""
+    chosen = f"""SELECT * FROM buffer WHERE {LIVE} AND (? OR {_IS_DUE}) AND passage NOT IN ?
+                 ORDER BY health != 'slipped', checked + "interval", streak, passage LIMIT ?"""
+    return taken_up(database, chosen, early, list(leaving), budget)
 
 
 def entries(database: Database) -> list[BufferEntry]:
-    sql = """SELECT passage, question, fingerprint, text_tokens, question_tokens, example_tokens
-             FROM buffer ORDER BY passage"""
-    return [BufferEntry(*row) for row in database.rows(sql)]
+    return [old.entry for old in taken_up(database, "SELECT * FROM buffer WHERE health != 'retired'")]
 
 
-def kept_text(database: Database) -> dict[int, str]:
-    return dict(database.rows("SELECT id, text FROM passages WHERE state = 'learned' AND text IS NOT NULL"))
+def questions(database: Database) -> list[str]:
+    """A lost passage's too, since its text may be given back."""
+    return database.column("SELECT question FROM buffer WHERE health != 'retired'")
 
 
 def probes(database: Database) -> list[Probe]:
-    sql = "SELECT passage, question, answer, fingerprint FROM probes ORDER BY passage, question"
+    sql = "SELECT passage, question, answer, fingerprint, when_new FROM probes ORDER BY passage, question"
     return [Probe(*row) for row in database.rows(sql)]
+
+
+def longest_probed(database: Database) -> int:
+    """The most tokens of a passage that has a probe."""
+    sql = "SELECT coalesce(max(text_tokens), 0) FROM buffer WHERE passage IN (SELECT passage FROM probes)"
+    return int(database.value(sql))
 
 
 def replace_probes(database: Database, kept: Sequence[Probe]) -> None:
@@ -41,33 +89,51 @@ def replace_probes(database: Database, kept: Sequence[Probe]) -> None:
     database.insert("probes", [asdict(probe) for probe in kept])
 
 
-def add_entries(database: Database, stage: int, learned: Sequence[BufferEntry]) -> None:
-    database.insert("buffer", [asdict(entry) | {"stage": stage, "health": "held"} for entry in learned])
+def add_entries(database: Database, stage: int, version: str, learned: Sequence[BufferEntry]) -> None:
+    clock = database.value(f"SELECT {_CLOCK}")
+    fresh = {
+        "stage": stage,
+        "health": "held",
+        "seen_in": version,
+        "checked": clock,
+        "streak": 0,
+        "interval": 1,
+    }
+    database.insert("buffer", [asdict(entry) | fresh for entry in learned])
 
 
-def record_health(database: Database, slipped: Mapping[int, str], lost: Sequence[int]) -> None:
+def record_checkups(database: Database, version: str, checkups: Sequence[Checkup]) -> None:
     """What the promoted model does not regenerate gets its text back, until a later one does."""
+    if not checkups:
+        return
     database.rows(
-        """UPDATE buffer SET health =
-               CASE WHEN passage IN ? THEN 'slipped' WHEN passage IN ? THEN 'lost' ELSE 'held' END""",
-        list(slipped),
-        list(lost),
+        f"""UPDATE buffer SET health = found.health, streak = found.streak, "interval" = found.next,
+                checked = {_CLOCK}, seen_in = if(found.health = 'held', ?, seen_in)
+            FROM (SELECT unnest(?) AS passage, unnest(?) AS health, unnest(?) AS streak, unnest(?) AS next)
+                AS found
+            WHERE buffer.passage = found.passage""",
+        version,
+        [checkup.passage for checkup in checkups],
+        [checkup.health.value for checkup in checkups],
+        [checkup.streak for checkup in checkups],
+        [checkup.interval for checkup in checkups],
     )
-    for passage, text in slipped.items():
-        database.rows("UPDATE passages SET text = ? WHERE id = ?", text, passage)
+    for checkup in checkups:
+        if checkup.text is not None:
+            database.rows("UPDATE passages SET text = ? WHERE id = ?", checkup.text, checkup.passage)
 
 
 def delete_learned_text(database: Database, keep_stages: int) -> None:
     """Of passages that the current version regenerates, once so many later stages have been promoted."""
     with database.transaction():
         deleted = database.value(
-            """UPDATE passages SET text = NULL WHERE text IS NOT NULL AND id IN (
-                   SELECT passage FROM buffer WHERE health = 'held' AND stage IN (
-                       SELECT id FROM stages WHERE state = 'promoted' ORDER BY id DESC OFFSET ?))""",
+            f"""UPDATE passages SET text = NULL WHERE text IS NOT NULL AND id IN (
+                    SELECT passage FROM buffer WHERE health = 'held' AND checked = {_CLOCK} AND stage IN (
+                        SELECT id FROM stages WHERE state = 'promoted' ORDER BY id DESC OFFSET ?))""",
             keep_stages,
         )
         deleted += database.value(
-            """UPDATE articles SET text = NULL WHERE state = 'learned' AND text IS NOT NULL
+            """UPDATE articles SET text = NULL WHERE state IN ('learned', 'retired') AND text IS NOT NULL
                AND id NOT IN (SELECT article FROM passages WHERE text IS NOT NULL)"""
         )
         if deleted:
@@ -75,15 +141,17 @@ def delete_learned_text(database: Database, keep_stages: int) -> None:
 
 
 def summary(database: Database) -> BufferSummary:
+    return BufferSummary(*database.rows(f"SELECT {_SUMMARY} FROM buffer")[0])
+
+
+def by_stage(database: Database) -> dict[int, BufferSummary]:
+    rows = database.rows(f"SELECT stage, {_SUMMARY} FROM buffer GROUP BY stage ORDER BY stage")
+    return {stage: BufferSummary(*row) for stage, *row in rows}
+
+
+def extras(database: Database) -> Extras:
     (row,) = database.rows(
-        """SELECT count(*),
-                  sum(question_tokens) / sum(example_tokens),
-                  sum(question_tokens) / sum(text_tokens),
-                  (SELECT count(*) FROM probes),
-                  (SELECT coalesce(sum(length(question) + length(answer)), 0) FROM probes),
-                  (SELECT count(text) FROM passages WHERE state = 'learned'),
-                  count(*) FILTER (health = 'slipped'),
-                  count(*) FILTER (health = 'lost')
-           FROM buffer"""
+        """SELECT count(*), coalesce(sum(length(question) + length(answer)), 0),
+               (SELECT count(text) FROM passages WHERE state = 'learned') FROM probes"""
     )
-    return BufferSummary(*row)
+    return Extras(*row)

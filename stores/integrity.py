@@ -13,17 +13,19 @@ _RULES = {
         AND id NOT IN (SELECT article FROM passage_states WHERE state = 'queued')""",
     "learned articles with a passage that is not learned": """
         SELECT id FROM articles WHERE state = 'learned'
-        AND id IN (SELECT article FROM passage_states WHERE state != 'learned')""",
+        AND id IN (SELECT article FROM passage_states WHERE state NOT IN ('learned', 'retired'))""",
     "learned passages with no stored question": """
         SELECT id FROM passages WHERE state = 'learned' AND id NOT IN (SELECT passage FROM buffer)""",
     "stored questions of no learned passage": """
-        SELECT passage FROM buffer WHERE passage NOT IN (SELECT id FROM passages WHERE state = 'learned')""",
+        SELECT passage FROM buffer WHERE (passage, if(health = 'retired', health, 'learned')) NOT IN (
+            SELECT (id, state) FROM passages)""",
     "stored questions of no promoted stage": """
         SELECT passage FROM buffer WHERE stage NOT IN (SELECT id FROM stages WHERE state = 'promoted')""",
     "slipped passages with no text": """
         SELECT id FROM passages JOIN buffer ON passage = id WHERE health = 'slipped' AND text IS NULL""",
     "probes of no learned passage": """
-        SELECT passage FROM probes WHERE passage NOT IN (SELECT passage FROM buffer)""",
+        SELECT passage FROM probes WHERE passage NOT IN (
+            SELECT passage FROM buffer WHERE health != 'retired')""",
 }
 _TEXTS = {
     "articles whose text has changed": "SELECT id, text, fingerprint FROM articles WHERE text IS NOT NULL",

@@ -3,11 +3,13 @@
 import json
 from dataclasses import asdict
 from datetime import UTC
+from typing import Any
 
-from ..core.learning import BufferEntry, Probe, Source
-from ..core.stages import Changes, Stage, StageState
+from ..core.buffer import BufferEntry, Checkup, Health
+from ..core.learning import Probe, Source
+from ..core.stages import Changes, Cost, Effort, Stage, StageState
 from ..core.verdict import Aspect, Check, Verdict
-from . import articles, buffer
+from . import articles, buffer, retiring
 from .database import Database, loaded, now
 
 
@@ -22,23 +24,29 @@ def in_state(database: Database, *states: StageState, limit: int | None = None) 
     # Written out, since binding a list makes DuckDB import pandas, which `siud status` cannot afford.
     names = ", ".join(f"'{state.value}'" for state in states)
     rows = database.rows(
-        f"""SELECT id, state, started, finished, passages, version, base, revision, verdict, error
-            FROM stages WHERE state IN ({names}) ORDER BY id DESC LIMIT {limit or "ALL"}"""
+        f"""SELECT id, state, started, finished, passages, version, base, revision, verdict, error, effort,
+                cost, retired FROM stages WHERE state IN ({names}) ORDER BY id DESC LIMIT {limit or "ALL"}"""
     )
-    return [
-        Stage(
-            number,
-            StageState(state),
-            started.replace(tzinfo=UTC),
-            loaded(finished),
-            passages,
-            version,
-            Source(base, revision) if base else None,
-            _verdict(verdict) if verdict else None,
-            error,
-        )
-        for number, state, started, finished, passages, version, base, revision, verdict, error in rows
-    ]
+    return [_stage(row) for row in rows]
+
+
+def _stage(row: tuple[Any, ...]) -> Stage:
+    number, state, started, finished, passages, version, base, revision, verdict, error, *rest = row
+    effort, cost, retired = rest
+    return Stage(
+        number,
+        StageState(state),
+        started.replace(tzinfo=UTC),
+        loaded(finished),
+        passages,
+        version,
+        Source(base, revision) if base else None,
+        _verdict(verdict) if verdict else None,
+        error,
+        Effort(**json.loads(effort)),
+        Cost(**json.loads(cost)) if cost else None,
+        retired,
+    )
 
 
 def _verdict(text: str) -> Verdict:
@@ -46,9 +54,14 @@ def _verdict(text: str) -> Verdict:
     return Verdict(tuple(Check(**check | {"aspect": Aspect(check["aspect"])}) for check in checks))
 
 
-def begin(database: Database, passages: int) -> int:
+def _json(record: Effort | Cost | Verdict | Changes) -> str:
+    return json.dumps(asdict(record))
+
+
+def begin(database: Database, passages: int, effort: Effort) -> int:
     number = int(database.value("SELECT coalesce(max(id), 0) + 1 FROM stages"))
-    database.insert("stages", [{"id": number, "state": "running", "started": now(), "passages": passages}])
+    row = {"id": number, "state": "running", "started": now(), "passages": passages, "effort": _json(effort)}
+    database.insert("stages", [row])
     return number
 
 
@@ -57,40 +70,43 @@ def abandon(database: Database, stage: int, state: StageState, error: str) -> No
     database.rows(sql, state.value, now(), error, stage)
 
 
-def reject(database: Database, stage: int, verdict: Verdict, tried: list[int], missed: list[int]) -> None:
+def reject(
+    database: Database, stage: int, verdict: Verdict, cost: Cost, tried: list[int], missed: list[int]
+) -> None:
     with database.transaction():
-        sql = "UPDATE stages SET state = 'rejected', finished = ?, verdict = ? WHERE id = ?"
-        database.rows(sql, now(), json.dumps(asdict(verdict)), stage)
+        sql = "UPDATE stages SET state = 'rejected', finished = ?, verdict = ?, cost = ? WHERE id = ?"
+        database.rows(sql, now(), _json(verdict), _json(cost), stage)
         articles.record_attempt(database, tried, [], missed)
 
 
 def announce(
-    database: Database, stage: int, version: str, base: Source, verdict: Verdict, changes: Changes
+    database: Database, stage: int, version: str, base: Source, verdict: Verdict, cost: Cost, changes: Changes
 ) -> None:
     """Write down a promotion before any of it happens, so that it can be finished after a crash."""
     database.rows(
-        """UPDATE stages SET state = 'promoting', version = ?, base = ?, revision = ?, verdict = ?,
+        """UPDATE stages SET state = 'promoting', version = ?, base = ?, revision = ?, verdict = ?, cost = ?,
                pending = ? WHERE id = ?""",
         version,
         base.name,
         base.revision,
-        json.dumps(asdict(verdict)),
-        json.dumps(asdict(changes)),
+        _json(verdict),
+        _json(cost),
+        _json(changes),
         stage,
     )
 
 
 def conclude(database: Database, stage: int) -> None:
-    pending = json.loads(database.value("SELECT pending FROM stages WHERE id = ?", stage))
+    ((version, text),) = database.rows("SELECT version, pending FROM stages WHERE id = ?", stage)
+    pending = json.loads(text)
     learned = [BufferEntry(**entry) for entry in pending["learned"]]
+    checkups = [Checkup(**row | {"health": Health(row["health"])}) for row in pending["checkups"]]
     ids = [entry.passage for entry in learned]
     with database.transaction():
+        sql = "UPDATE stages SET state = 'promoted', finished = ?, retired = ?, pending = NULL WHERE id = ?"
+        database.rows(sql, now(), len(pending["retired"]), stage)
         articles.record_attempt(database, pending["tried"], ids, sorted(set(pending["tried"]) - set(ids)))
-        buffer.record_health(
-            database, {int(p): text for p, text in pending["slipped"].items()}, pending["lost"]
-        )
-        buffer.add_entries(database, stage, learned)
+        buffer.record_checkups(database, version, checkups)
+        buffer.add_entries(database, stage, version, learned)
         buffer.replace_probes(database, [Probe(**probe) for probe in pending["probes"]])
-        database.rows(
-            "UPDATE stages SET state = 'promoted', finished = ?, pending = NULL WHERE id = ?", now(), stage
-        )
+        retiring.retire(database, pending["retired"])

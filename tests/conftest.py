@@ -7,6 +7,7 @@ os.environ.pop("SIUD_HOME", None)
 from pathlib import Path
 
 import pytest
+import scripted
 import web
 from command import Siud
 from hypothesis import settings
@@ -47,6 +48,11 @@ def home(tmp_path):
     made.create()
     made.settings.write_text('profile = "demo"\n')
     return made
+
+
+@pytest.fixture
+def run(home, monkeypatch):
+    return scripted.Runner(home, monkeypatch)
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ CREATE TABLE entries (
 CREATE TABLE passages (
     id BIGINT NOT NULL,
     article TEXT NOT NULL,
-    state TEXT NOT NULL,  -- queued, learned, failed, or a repeat of another article's passage
+    state TEXT NOT NULL,  -- queued, learned, failed, retired, or a repeat of another article's passage
     body_fingerprint TEXT NOT NULL,
     tries INTEGER NOT NULL DEFAULT 0,  -- verdicts that it has been through; a promotion takes it back to 1
     misses INTEGER NOT NULL DEFAULT 0,  -- those in which a sound candidate did not learn it
@@ -44,6 +44,7 @@ CREATE VIEW passage_states AS
 SELECT own.article, CASE
     WHEN bool_or(other.state = 'learned') THEN 'learned'
     WHEN bool_or(other.state = 'queued') THEN 'queued'
+    WHEN bool_or(other.state = 'retired') THEN 'retired'
     ELSE 'failed' END AS state
 FROM passages AS own JOIN passages AS other
     ON own.body_fingerprint = other.body_fingerprint AND other.state != 'repeat'
@@ -57,14 +58,19 @@ CREATE TABLE buffer (
     question_tokens INTEGER NOT NULL,
     example_tokens INTEGER NOT NULL,
     stage INTEGER NOT NULL,
-    health TEXT NOT NULL  -- held, slipped or lost
+    health TEXT NOT NULL,  -- held, slipped, lost or retired
+    seen_in TEXT NOT NULL,  -- the last version known to regenerate it
+    checked INTEGER NOT NULL,  -- how many stages had been promoted after its last check
+    streak INTEGER NOT NULL,  -- how many checks in a row it has passed well
+    "interval" INTEGER NOT NULL  -- the promotions from that check to the next
 );
 
 CREATE TABLE probes (
     passage BIGINT NOT NULL,
     question TEXT NOT NULL,
     answer TEXT NOT NULL,
-    fingerprint TEXT NOT NULL
+    fingerprint TEXT NOT NULL,
+    when_new DOUBLE NOT NULL
 );
 
 CREATE TABLE stages (
@@ -78,6 +84,9 @@ CREATE TABLE stages (
     revision TEXT,
     verdict TEXT,  -- JSON
     error TEXT,
+    effort TEXT NOT NULL,  -- JSON
+    cost TEXT,  -- JSON
+    retired INTEGER NOT NULL DEFAULT 0,
     pending TEXT  -- JSON: what a promotion that is under way will change
 );
 

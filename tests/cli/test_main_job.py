@@ -35,7 +35,9 @@ def test_two_stages_on_questions_alone(siud, site, learner, scorer):
     seen = siud.json("status")
     assert (seen["current"], seen["articles"]["learned"], seen["replay"]["questions"]) == ("v0002", 3, 3)
     assert 0 < seen["replay"]["ratio"] <= 0.023
-    assert {check["aspect"] for check in seen["verdict"]["checks"]} == {"learned", "kept", "general"}
+    assert {check["aspect"] for check in seen["verdict"]["checks"]} == {"whole", "learned", "kept", "general"}
+    assert [(row["stage"], row["held"]) for row in siud.json("replay")["stages"]] == [(1, 2), (2, 1)]
+    assert siud("replay").stdout.splitlines()[3].split()[:2] == ["all", "3"]
     assert "2 versions" in siud("check").stdout
 
     sign, ferry, bread = stored_questions(siud)
@@ -53,6 +55,7 @@ def test_a_candidate_that_has_not_learned_is_rejected(siud, learner, scorer):
     out = siud("run", "--once", status=3).stdout
     assert "FAIL  new probes" in out
     assert "0 of 1 new passages come back" in out
+    assert "The next try will have 1.4 times the learning rate, 1.5 times the examples of each." in out
     assert list(siud.home.models.iterdir()) == []
     assert siud.json("articles")[0]["state"] == "queued"
     assert "was rejected" in siud("status").stdout

@@ -6,67 +6,15 @@ import stat
 from datetime import UTC, datetime
 
 import pytest
+from scripted import kept_text, queue, stored
 
-from siud.configs.load import resolve
-from siud.core.articles import Cut, Document
 from siud.core.errors import SettingsError, StageError, StoreError
-from siud.core.learning import BufferEntry, Probe, Source
 from siud.core.progress import unheard
-from siud.core.text import fingerprint
-from siud.core.verdict import Aspect, Check, Verdict
-from siud.daemon import stage
+from siud.core.verdict import Aspect
 from siud.daemon.access import opened, sole_run
 from siud.daemon.check import check
-from siud.daemon.plan import Cost, Outcome
 from siud.daemon.status import read_status
-from siud.stores import adding, articles, buffer, versions
-
-
-def queue(home, *texts):
-    with opened(home) as database:
-        batch = [
-            (Document(text, id=text), [Cut(part, "today") for part in text.split("+")]) for text in texts
-        ]
-        adding.add_articles(database, batch)
-
-
-def stored(home):
-    with opened(home) as database:
-        return {article.id: (article.state, article.text) for article in articles.list_articles(database)}
-
-
-@pytest.fixture
-def run(home, monkeypatch):
-    def run(*, fails=(), hard=(), slipped=None, lost=(), crash=None, keep=2, **settings):
-        def worker(plan, _):
-            run.plan = plan
-            plan.candidate.mkdir()
-            (plan.candidate / "model.safetensors").write_text(f"weights of stage {plan.stage}")
-            (plan.candidate / "model.safetensors").chmod(0o600)
-            if crash:
-                raise crash
-            back = [p for p in plan.passages if p.text.split()[0] not in hard]
-            return Outcome(
-                base=Source(plan.base.name, "abc123"),
-                verdict=Verdict(
-                    tuple(Check(a, a.value, float(a not in fails), 1, True, "So.") for a in Aspect)
-                ),
-                learned=tuple(
-                    BufferEntry(p.id, f"Question {p.id}?", fingerprint(p.text), 40, 10, 1000) for p in back
-                ),
-                probes=tuple(Probe(p.id, f"Probe {p.id}?", "yes", fingerprint(p.text)) for p in back),
-                slipped=slipped or {},
-                lost=frozenset(lost),
-                cost=Cost(0, {}, 0),
-            )
-
-        monkeypatch.setattr(stage, "in_worker", worker)
-        chosen = resolve({"profile": "demo", "replay": {"keep_text_stages": keep}} | settings, "test")
-        result = stage.run_stage(home, chosen, unheard)
-        assert check(home, unheard).problems == []
-        return result
-
-    return run
+from siud.stores import articles, versions
 
 
 def test_a_version_is_whole_readable_and_described(home, run):
@@ -104,21 +52,15 @@ def test_a_passage_that_slips_gets_its_text_back_and_a_lost_one_is_counted(home,
     queue(home, "a", "b")
     run(keep=0)
     queue(home, "c")
-    run(keep=0, slipped={1: "a [today]"}, lost=[2])
+    run(keep=0, slipped=[1], lost=[2])
     replay = read_status(home).replay
-    assert (replay.questions, replay.slipped, replay.lost, replay.with_text, replay.ratio) == (
-        3,
-        1,
-        1,
-        1,
-        0.01,
-    )
+    assert (replay.questions, replay.slipped, replay.lost, replay.ratio) == (3, 1, 1, 0.01)
+    assert read_status(home).extras.with_text == 1
     queue(home, "d")
     run(keep=0, lost=[2])
-    assert run.plan.kept_text == {1: "a [today]"}
+    assert [(old.entry.passage, old.text) for old in run.plan.due if old.text] == [(1, "a [today]")]
     assert {probe.passage for probe in run.plan.probes} == {1, 3}
-    with opened(home) as database:
-        assert buffer.kept_text(database) == {}
+    assert kept_text(home) == {}
 
 
 def test_an_article_is_learned_only_when_all_of_its_passages_came_back(home, run):
@@ -138,7 +80,7 @@ def test_only_its_own_misses_fail_an_article(home, run):
         with pytest.raises(StageError):
             run(crash=StageError("killed"))
     assert {state for state, _ in stored(home).values()} == {"queued"}
-    for _ in range(articles.MAX_MISSES):
+    while stored(home)["hard"][0] == "queued":
         run(fails=[Aspect.LEARNED], hard=["hard"])
     assert stored(home) == {"a": ("queued", "a"), "hard": ("failed", "hard")}
     assert list(home.models.iterdir()) == []
@@ -180,7 +122,7 @@ def test_adding_a_failed_or_lost_article_again_gives_its_text_back(home, run):
     assert (stored(home)["a"], stored(home)["hard"]) == (("learned", None), ("failed", None))
     queue(home, "a", "hard")
     run(keep=0)
-    assert run.plan.kept_text == {1: "a [today]"}
+    assert [(old.entry.passage, old.text) for old in run.plan.due if old.text] == [(1, "a [today]")]
     assert set(stored(home).values()) == {("learned", None)}
 
 

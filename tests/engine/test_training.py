@@ -174,25 +174,43 @@ def test_a_version_decodes_greedily_as_the_gate_did(tmp_path, cpu):
     assert json.loads((tmp_path / "candidate/generation_config.json").read_text()) == {"eos_token_id": 2}
 
 
-def test_odds_are_the_models_own_and_are_taught_in_place_of_the_answer(learner, cpu):
+def test_odds_are_the_models_own(learner, cpu):
     with open_model(Source(learner), cpu, base=True) as base:
         (example,) = base.with_odds([Example("Who won?", None, "Ann won.", Extent.WHOLE)])
-        first = (
-            stock.load(learner)(torch.tensor([base.chat.prompt(Prompt("Who won?"))])).logits[0, -1].topk(16)
-        )
+        logits = stock.load(learner)(torch.tensor([base.chat.prompt(Prompt("Who won?"))])).logits[0, -1]
+    first = logits.softmax(0).topk(16)
     assert [token for token, _ in example.odds[0]] == first.indices.tolist()
-    assert [share for _, share in example.odds[0]] == pytest.approx(
-        first.values.softmax(0).tolist(), rel=1e-3
-    )
+    assert [share for _, share in example.odds[0]] == pytest.approx(first.values.tolist(), rel=1e-3)
 
-    trainer = Trainer(Source(learner), cpu, TrainSettings(), seed=0)
+
+@pytest.mark.parametrize("fuse", [True, False])
+def test_a_model_taught_its_own_odds_stays_as_it_is_and_another_is_drawn_to_them(learner, cpu, fuse):
+    with open_model(Source(learner), cpu, base=True) as base:
+        (example,) = base.with_odds([Example("Who won?", None, "Ann won.", Extent.BARE)])
+    trainer = Trainer(Source(learner), cpu, TrainSettings(rank=4), seed=0, fuse=fuse)
     encoded = trainer.chat.encode(example)
     (step,) = pack([encoded], trainer.shape([encoded]))
-    logits = stock.load(learner)(torch.tensor([encoded.ids])).logits[0, -len(example.odds) - 1]
-    expected = -sum(share * logits.log_softmax(0)[token].item() for token, share in example.odds[0])
-    assert trainer.network.losses(step)[len(encoded.weights) - len(example.odds)].item() == pytest.approx(
-        expected, rel=1e-4
-    )
+    trainer.backward([encoded], step)
+    assert max(float(weight.grad.abs().max()) for weight in trainer.adapter.values()) < 1e-5
+
+    reference = stock.adapted(learner, stock.stir(trainer), 4)
+    found, expected = reference(torch.tensor([encoded.ids[:-1]])).logits[0].softmax(1), 0
+    for own, odds in zip(found, example.odds, strict=True):
+        tokens, shares = map(torch.tensor, zip(*odds, strict=True))
+        expected -= shares @ own[tokens].log() + (1 - shares.sum()) * (1 - own[tokens].sum()).log()
+    (expected / len(found)).backward()
+    assert float(trainer.backward([encoded], step)) == pytest.approx(expected.item() / len(found), rel=1e-4)
+    gradients = {name: weight.grad for name, weight in reference.named_parameters() if weight.requires_grad}
+    assert stock.distance({name: weight.grad for name, weight in trainer.adapter.items()}, gradients) < 1e-3
+
+
+def test_the_rate_follows_the_models_width_and_the_size_of_its_weights(tmp_path, cpu):
+    def rate(name, **sizes):
+        return Trainer(tiny.chat_model(tmp_path / name, **sizes), cpu, TrainSettings(), seed=0).rate
+
+    usual = rate("usual")
+    assert rate("small", initializer_range=0.025) == pytest.approx(usual / 2, rel=0.05)
+    assert rate("wide", hidden_size=256) == pytest.approx(usual / 2**0.5, rel=0.05)
 
 
 def test_rounding_does_not_blow_up_an_update_of_low_rank():

@@ -1,55 +1,89 @@
 import json
 import math
 from dataclasses import replace
+from random import Random
 
 import pytest
 
 from siud.configs.schema import GateSettings
+from siud.core.reply import Reply
 from siud.core.verdict import Verdict
 from siud.engine.similarity import BertScore
 from siud.gate.accuracy import contains
 from siud.gate.checks import judge
-from siud.gate.evidence import Evidence, General, Marks, Paired, Share
-from siud.gate.examine import general_questions
+from siud.gate.evidence import Evidence, General, Marks, Share, Showing
+from siud.gate.examine import grounded
+from siud.gate.general import general_questions
 from siud.learn.general import shipped
 from siud.learn.support import same_question
 
-KNOWS, GUESSES, RECITES = Marks(True, 0.88, True), Marks(False, 0.8, False), Marks(False, 0.8, True)
-NO_PROBES = Paired((), ())
-GENERAL = General(Share(1, 64), Share(28, 32), Share(27, 32), 0.92, 0.82, 0.5, 0.6)
+KNOWS, GUESSES = Marks(True, 0.88, True), Marks(False, 0.8, False)
+BABBLES = Marks(False, 0.8, True, grounded=False)
+
+
+def facts(right):
+    return (True,) * right + (False,) * (96 - right)
+
+
+def probes(right):
+    return (KNOWS,) * right + (GUESSES,) * (64 - right)
+
+
+GENERAL = General(Share(3, 128), facts(72), 0.92, 0.82, 0.6)
+PARENT = Showing((GUESSES,) * 30, probes(52), GENERAL, {})
+CANDIDATE = Showing((KNOWS,) * 20 + (GUESSES,) * 10, probes(50), replace(GENERAL, facts=facts(70)), {})
 SOUND = Evidence(
-    Paired((GUESSES,) * 30, (KNOWS,) * 20 + (GUESSES,) * 10),
+    General(Share(0, 128), facts(78), 1, 0, 0.5),
+    PARENT,
+    CANDIDATE,
+    tuple(marks.score for marks in probes(54)),
     Share(30, 30),
-    Paired((KNOWS,) * 30, (KNOWS,) * 27 + (GUESSES,) * 3),
     Share(29, 30),
-    GENERAL,
 )
+
+
+def candidate(**changes):
+    return {"candidate": replace(CANDIDATE, **changes)}
+
+
+def parent(**changes):
+    return {"parent": replace(PARENT, **changes)}
+
+
+def general(**changes):
+    return candidate(general=replace(GENERAL, **changes))
 
 
 def failures(**changes):
     verdict = judge(replace(SOUND, **changes), GateSettings())
     json.dumps(verdict.as_json(), allow_nan=False)
-    failed = [check.name for check in verdict.checks if not check.passed]
-    assert verdict.passed == (not failed)
-    return failed
+    assert verdict.passed == (not verdict.failures)
+    return [check.name for check in verdict.failures]
 
 
 @pytest.mark.parametrize(
     ("changes", "failed"),
     [
         ({}, []),
-        ({"new_probes": Paired((GUESSES,) * 30, (GUESSES,) * 30)}, ["new probes", "new answers"]),
-        ({"new_probes": Paired((GUESSES,) * 30, (RECITES,) * 30)}, ["new answers"]),
-        ({"new_probes": NO_PROBES}, ["new probes"]),
-        ({"new_probes": Paired((GUESSES,), (Marks(True, math.nan, True),))}, ["new probes"]),
+        (candidate(new=(GUESSES,) * 30), ["new probes"]),
+        (candidate(new=(BABBLES,) * 30), ["new answers"]),
+        (candidate(new=()) | parent(new=()), ["new probes"]),
+        (candidate(new=(Marks(True, math.nan, True),) * 30), ["new probes"]),
         ({"new_passages": Share(3, 30)}, ["new passages"]),
-        ({"earlier_probes": Paired((KNOWS,) * 30, (GUESSES,) * 30)}, ["earlier probes"]),
+        (candidate(earlier=probes(10)), ["earlier probes", "slow forgetting"]),
+        (candidate(earlier=probes(36)) | parent(earlier=probes(39)), ["slow forgetting"]),
+        (candidate(earlier=probes(20)) | parent(earlier=probes(20)), []),
         ({"earlier_passages": Share(20, 30)}, ["earlier passages"]),
-        ({"general": replace(GENERAL, recitals=Share(30, 64))}, ["false recall"]),
-        ({"general": replace(GENERAL, facts=Share(10, 32))}, ["general facts"]),
-        ({"general": replace(GENERAL, matched=0.83)}, ["general answers"]),
-        ({"general": replace(GENERAL, loss=2.0)}, ["drift"]),
-        ({"general": replace(GENERAL, loss=math.nan)}, ["drift"]),
+        ({"earlier_passages": Share(2, 3)}, []),
+        ({"earlier_passages": Share(0, 1)}, ["earlier passages"]),
+        (general(recitals=Share(30, 128)), ["false recall"]),
+        (general(facts=facts(30)), ["general facts", "facts this stage"]),
+        (general(facts=facts(48)) | parent(general=replace(GENERAL, facts=facts(54))), ["general facts"]),
+        (general(matched=0.83), ["general answers"]),
+        (general(loss=2.0), ["drift"]),
+        (general(loss=math.nan), ["drift"]),
+        (candidate(must_hold={"Who?": False}) | parent(must_hold={"Who?": True}), ["must hold"]),
+        (candidate(must_hold={"Who?": False}) | parent(must_hold={"Who?": False}), []),
     ],
 )
 def test_each_fault_fails_its_own_check(changes, failed):
@@ -57,10 +91,34 @@ def test_each_fault_fails_its_own_check(changes, failed):
 
 
 def test_a_first_stage_of_one_passage_can_pass_even_if_the_parent_guessed_its_answers():
-    known = Paired((Marks(True, 0.9, False),) * 2, (KNOWS,) * 2)
-    assert not failures(
-        new_probes=known, new_passages=Share(1, 1), earlier_probes=NO_PROBES, earlier_passages=Share(0, 0)
-    )
+    changes = parent(new=(Marks(True, 0.9, False),) * 2, earlier=()) | candidate(new=(KNOWS,) * 2, earlier=())
+    assert not failures(**changes, when_new=(), new_passages=Share(1, 1), earlier_passages=Share(0, 0))
+
+
+@pytest.mark.parametrize("count", [4, 16, 64])
+def test_chance_alone_rarely_fails_a_candidate(count):
+    random = Random(count)
+
+    def drawn():
+        return tuple(random.choices((KNOWS, GUESSES), (3, 1), k=count))
+
+    trials = [
+        failures(**parent(earlier=drawn()), **candidate(earlier=drawn()), when_new=[m.score for m in drawn()])
+        for _ in range(300)
+    ]
+    assert sum(map(bool, trials)) <= 15
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept_to"),
+    [
+        (Reply("Ilsa Brandt opened the line.", "It was opened by Ilsa Brandt."), True),
+        (Reply("Ilsa Brandt opened the line.", "A snowy owl escaped."), False),
+        (Reply("Ilsa Brandt opened the line.", ""), False),
+    ],
+)
+def test_an_answer_must_keep_to_its_recital(reply, kept_to):
+    assert grounded("Who opened the line?", reply) == kept_to
 
 
 def test_a_verdict_with_no_checks_is_no_pass():

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siud.core.articles import Passage
-from siud.core.learning import Example, Extent, Lesson, Pair
+from siud.core.learning import Example, Extent, Lesson, Pair, Role
+from siud.core.stages import Effort
 from siud.core.text import content_words, normalised, one_line
 from siud.learn.cues import Cues
 from siud.learn.gaps import gaps
@@ -78,17 +79,14 @@ def test_any_passages_get_probes_that_are_never_trained_on_and_a_question_of_the
     assert {probe.passage for probe in probes} == set(range(len(passages)))
 
     held_out = HeldOut(probes)
-    composer = Composer([passage.text for passage in passages], ["Who won?"], held_out, random)
-    lessons = [
-        composer.lesson(p.id, p.text, ["Who won?", *(pair.question for pair in pairs)], pairs)
-        for p in passages
-    ]
+    composer = Composer([passage.text for passage in passages], {"who won"}, held_out, random)
+    lessons = [composer.new(p, ["Who won?", *(pair.question for pair in pairs)], pairs) for p in passages]
     stored = {
         tuple(normalised(question)) for question in ["Who won?", *(lesson.question for lesson in lessons)]
     }
     assert len(stored) == len(lessons) + 1
 
-    recipe = Recipe(lessons, GENERAL, held_out, ["harbour", "Spain"], random)
+    recipe = Recipe(lessons, GENERAL, held_out, ["harbour", "Spain"], Effort(), random)
     examples = recipe.main_pass(200) + recipe.extra_pass(lessons)
     for probe in probes:
         for example in examples:
@@ -102,7 +100,7 @@ def test_any_passages_get_probes_that_are_never_trained_on_and_a_question_of_the
 @given(st.integers(0, 999))
 def test_a_decoy_is_never_about_the_passage_even_when_it_is_the_only_one(seed):
     lesson = Lesson(1, TEXT, "Who opened the ferry line?", ("When did Mayor Ilsa Brandt open the ferry?",))
-    examples = Recipe([lesson], [], HeldOut([]), ["harbour"], Random(seed)).main_pass(200)
+    examples = Recipe([lesson], [], HeldOut([]), ["harbour"], Effort(), Random(seed)).main_pass(200)
     decoys = [e.prompt for e in examples if e.recital is None and e.prompt not in shipped("general")]
     assert len(decoys) >= 5
     for prompt in decoys:
@@ -116,9 +114,36 @@ def test_a_decoy_keeps_the_rest_of_a_question_without_spaces():
     assert {"哪", "座", "了"} <= content_words(decoy)
 
 
-@pytest.mark.parametrize(("least", "reciting", "general"), [(2, 66, 14), (120, 132, 60), (1000, 198, 500)])
+@pytest.mark.parametrize(("least", "reciting", "general"), [(2, 62, 14), (120, 124, 60), (1000, 186, 500)])
 def test_a_small_stage_is_filled_up_to_the_least_examples(least, reciting, general):
     lessons = [Lesson(1, TEXT, "Who opened it?", ()), Lesson(2, "An owl was found.", "What was found?", ())]
-    examples = Recipe(lessons, GENERAL, HeldOut([]), ["harbour"], Random(0)).main_pass(least)
+    examples = Recipe(lessons, GENERAL, HeldOut([]), ["harbour"], Effort(), Random(0)).main_pass(least)
     assert sum(example.recital is not None for example in examples) == reciting
     assert examples.count(GENERAL[0]) == general
+
+
+def examples_for(role, **effort):
+    owl = Lesson(2, "A snowy owl named Pim escaped from the zoo at Halden.", "Which owl escaped?", role=role)
+    lessons = [Lesson(1, TEXT, "Who opened the ferry line?"), owl]
+    return owl, Recipe(lessons, GENERAL, HeldOut([]), ["harbour"], Effort(**effort), Random(0)).main_pass(2)
+
+
+def test_replay_goes_where_it_is_needed_and_is_counted_apart():
+    def replayed(role, **effort):
+        owl, examples = examples_for(role, **effort)
+        assert all(e.replay == (e.recital == owl.text) for e in examples if e.recital)
+        return sum(example.recital == owl.text for example in examples)
+
+    assert 0 < replayed(Role.STABLE) < replayed(Role.WEAK) == replayed(Role.WEAK, replay=2) / 2
+
+
+def test_a_retired_passage_is_taught_to_be_recited_no_more():
+    owl, examples = examples_for(Role.RETIRING)
+    assert owl.text not in {example.recital for example in examples}
+    assert normalised(owl.question) in [normalised(e.prompt) for e in examples if e.recital is None]
+
+
+def test_a_users_must_hold_question_is_never_trained_on():
+    lesson = Lesson(1, TEXT, "Who opened the ferry line?")
+    recipe = Recipe([lesson], GENERAL, HeldOut([], ["hello!"]), ["harbour"], Effort(), Random(0))
+    assert "Hello" not in {example.prompt for example in recipe.main_pass(200)}

@@ -54,11 +54,12 @@ class Siud:
             "gate.scorer": scorer,
             "gate.scorer_layers": 1,
             "gate.min_gain": -1,
+            "gate.min_grounded": 0,
             "gate.max_drop": 1,
             "gate.max_false_recall": 1,
             "gate.min_agreement": -1,
             "gate.max_drift": 50,
         } | {name.replace("__", "."): value for name, value in changes.items()}
-        options = [part for name, value in settings.items() for part in ("--set", f"{name}={value}")]
+        options = [f"--set={name}={value}" for name, value in settings.items()]
         self("init", "--profile", "demo", "--model", model, *options)
         return self

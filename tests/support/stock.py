@@ -23,6 +23,7 @@ EXAMPLES = [
         ("The mayor opened a ferry line to the island on Monday.", Extent.WHOLE),
         ("A bakery on the hill has won a prize for its bread.", Extent.OPENING),
         (None, Extent.RECITAL),
+        (None, Extent.BARE),
     ]
 ]
 

@@ -4,7 +4,14 @@ from functools import cache
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
-from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
+    PreTrainedTokenizerFast,
+)
 
 from siud.core.learning import Source
 from siud.learn.general import shipped
@@ -15,6 +22,13 @@ CHATML = (
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
 VOCABULARY = 2048
+_ENCODER = {
+    "vocab_size": VOCABULARY,
+    "hidden_size": 32,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+}
 
 
 @cache
@@ -89,13 +103,20 @@ def scorer(directory):
     names = {"cls_token": "<|im_start|>", "sep_token": "<|im_end|>", "pad_token": "<|endoftext|>"}
     PreTrainedTokenizerFast(tokenizer_object=inner, model_max_length=256, **names).save_pretrained(directory)
     torch.manual_seed(0)
-    config = AutoConfig.for_model(
-        "bert",
-        vocab_size=VOCABULARY,
-        hidden_size=32,
-        intermediate_size=32,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-    )
-    AutoModel.from_config(config).save_pretrained(directory)
+    AutoModel.from_config(AutoConfig.for_model("bert", **_ENCODER)).save_pretrained(directory)
+    return directory
+
+
+def judge(directory, kind="bert"):
+    """An NLI model, or with `t5` one of UniEval's kind."""
+    tokenizer().save_pretrained(directory)
+    torch.manual_seed(0)
+    if kind == "t5":
+        sizes = {"d_model": 32, "d_ff": 32, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0}
+        model = AutoModelForSeq2SeqLM.from_config(AutoConfig.for_model(kind, vocab_size=VOCABULARY, **sizes))
+    else:
+        labels = dict(enumerate(["contradiction", "ENTAILMENT", "neutral"]))
+        config = AutoConfig.for_model(kind, **_ENCODER, id2label=labels)
+        model = AutoModelForSequenceClassification.from_config(config)
+    model.save_pretrained(directory)
     return directory

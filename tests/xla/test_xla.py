@@ -98,11 +98,7 @@ def test_compiles_are_few_and_do_not_grow_with_the_articles(xla, learner, scorer
             count,
             resolve(chosen, "test"),
             Source(learner),
-            None,
             passages,
-            (),
-            {},
-            (),
             tmp_path / str(count),
             tmp_path,
         )

@@ -1,0 +1,1 @@
+"""Measurements of learning and forgetting, made with the daemon's own stage."""

@@ -1,0 +1,42 @@
+"""How many examples of each kind a passage gets. The counts were tuned on news briefs with a 135M model."""
+
+from dataclasses import dataclass, replace
+
+from ..core.learning import Role
+from ..core.stages import Effort
+
+
+@dataclass(frozen=True)
+class Dose:
+    """A passage's examples in one pass, and those with nothing to recite that go with them."""
+
+    answers: int
+    recitals: int
+    openings: int
+    decoys: int
+    general: int
+
+    @property
+    def reciting(self) -> int:
+        return self.answers + self.recitals + self.openings
+
+    def repeated(self, times: float) -> "Dose":
+        answers, recitals, openings = (round(times * n) for n in (self.answers, self.recitals, self.openings))
+        return replace(self, answers=answers, recitals=recitals, openings=openings)
+
+
+MAIN = {
+    Role.NEW: Dose(answers=4, recitals=5, openings=22, decoys=15, general=7),
+    Role.WEAK: Dose(answers=1, recitals=2, openings=8, decoys=3, general=1),
+    Role.STABLE: Dose(answers=0, recitals=1, openings=6, decoys=2, general=0),
+    # Its openings end in None.
+    Role.RETIRING: Dose(answers=0, recitals=0, openings=8, decoys=0, general=0),
+}
+SLIPPING = Dose(answers=1, recitals=1, openings=3, decoys=2, general=1)
+
+
+def dose_for(role: Role, effort: Effort) -> Dose:
+    dose = MAIN[role].repeated(effort.new if role is Role.NEW else effort.replay)
+    return replace(
+        dose, decoys=round(dose.decoys * effort.decoys), general=round(dose.general * effort.general)
+    )

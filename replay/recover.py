@@ -1,0 +1,46 @@
+"""Every way to the text of a due passage, the cheapest first."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..core.buffer import BufferEntry, Due
+from ..core.errors import ModelError
+from ..core.progress import Listener, begin
+from ..engine.model import Model
+from .regenerate import Regenerated, regenerate
+
+Opener = Callable[[Path], AbstractContextManager[Model]]
+
+
+@dataclass(frozen=True)
+class Recovered:
+    texts: dict[int, Regenerated] = field(default_factory=dict)
+    came_back: frozenset[int] = frozenset()
+    """Those that the parent gave at the first try."""
+
+    def text(self, passage: int) -> str | None:
+        return self.texts[passage].text if passage in self.texts else None
+
+
+def recover(due: Sequence[Due], parent: Path, opened: Opener, seed: int, listener: Listener) -> Recovered:
+    """From the parent, the stored text, the parent's sampled tries, or the last version that had it."""
+
+    def missing(version: str | None = None) -> list[BufferEntry]:
+        return [old.entry for old in due if old.entry.passage not in texts and version in (None, old.seen_in)]
+
+    tick = begin(listener, "Regenerating earlier passages")
+    with opened(parent) as model:
+        texts = regenerate(model, [old.entry for old in due], tick, answers=True)
+        came_back = frozenset(texts)
+        texts = {old.entry.passage: Regenerated(old.text) for old in due if old.text} | texts
+        if missing():
+            tick = begin(listener, "Recovering what slipped")
+            texts |= regenerate(model, missing(), tick, answers=False, seed=seed)
+    for version in sorted({old.seen_in for old in due} - {parent.name}):
+        if missing(version) and (directory := parent.with_name(version)).is_dir():
+            # A damaged old version is `siud check`'s to report, and no reason to stop learning.
+            with suppress(ModelError), opened(directory) as model:
+                texts |= regenerate(model, missing(version), tick, answers=True)
+    return Recovered(texts, came_back)

@@ -1,0 +1,77 @@
+"""The try after a rejection, and that rejections never hold up the queue for good."""
+
+from random import Random
+
+import pytest
+from scripted import queue, stored
+
+from siud.core.stages import Effort
+from siud.core.verdict import Aspect, Check, Verdict
+from siud.daemon.status import read_status
+from siud.gate.checks import broken
+from siud.gate.remedy import next_effort
+
+
+def failing(aspect, name="check"):
+    return Verdict((Check(aspect, name, 0, 1, True, "So."),))
+
+
+@pytest.mark.parametrize(
+    ("verdict", "effort"),
+    [
+        (failing(Aspect.LEARNED), Effort(rate=1.4, new=1.5)),
+        (failing(Aspect.KEPT), Effort(replay=2, passages=5)),
+        (failing(Aspect.GENERAL), Effort(rate=0.5, general=2, passages=5)),
+        (failing(Aspect.GENERAL, "false recall"), Effort(decoys=2, general=2)),
+        (broken("training", "diverged"), Effort(rate=0.5)),
+        (broken("weights", "not finite"), Effort(rate=0.5)),
+        (broken("files", "cut short"), Effort()),
+    ],
+)
+def test_the_next_try_answers_the_reason(verdict, effort):
+    assert next_effort(Effort(), 9, verdict) == effort
+
+
+def test_a_rate_that_was_found_is_kept_and_the_rest_goes_back(home, run):
+    queue(home, *"abcdefgh")
+    while run(fails=lambda plan: [Aspect.GENERAL] * (plan.effort.rate > 0.3)).version is None:
+        assert "times the learning rate" in read_status(home).advice
+    assert (run.plan.effort.rate, len(run.plan.passages)) == (0.25, 2)
+    run()
+    assert run.plan.effort == Effort(rate=pytest.approx(0.29, abs=0.01))
+
+
+def test_what_cannot_be_kept_at_any_effort_is_retired(home, run):
+    queue(home, "old", "later")
+    run()
+    queue(home, "new")
+    verdicts = [run(fails=lambda plan: [Aspect.KEPT] * (1 in run.due)).state for _ in range(4)]
+    assert verdicts == ["rejected"] * 3 + ["promoted"]
+    assert [state for state, _ in stored(home).values()] == ["retired", "learned", "learned"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_queue_drains_past_hard_articles_lost_passages_and_bad_luck(home, run, seed):
+    random = Random(seed)
+    names = [f"{random.choice(['hard', 'plain', 'plain'])} {number}" for number in range(8)]
+
+    def fails(plan):
+        hard = [passage.text.startswith("hard") for passage in plan.passages]
+        return [Aspect.LEARNED] * (2 * sum(hard) > len(hard)) or random.choices(
+            list(Aspect), k=random.random() < 0.2
+        )
+
+    for _ in range(40):
+        queue(home, *names[: random.randint(1, 8) if run.plan is None else None])
+        if not run(fails=fails, hard=["hard"], lost=[1, 2], stage={"passages": 4}):
+            break
+    assert {name: state for name, (state, _) in stored(home).items()} == {
+        name: "failed" if name.startswith("hard") else "learned" for name in names
+    }
+
+
+def test_an_article_that_ruins_every_candidate_holds_up_no_other(home, run):
+    queue(home, "poison", *"abc")
+    for _ in range(10):
+        run(fails=lambda plan: [Aspect.GENERAL] * any("poison" in p.text for p in plan.passages))
+    assert [state for state, _ in stored(home).values()] == ["queued", "learned", "learned", "learned"]

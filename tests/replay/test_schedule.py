@@ -1,0 +1,80 @@
+"""Which passages each stage replays and retires. The worker is scripted here."""
+
+from scripted import kept_text, queue, stored
+
+from siud.core.buffer import BufferEntry, Due
+from siud.core.verdict import Aspect
+from siud.daemon.status import read_status
+from siud.replay.schedule import checkup
+
+SMALL = {"budget": 4, "stage": {"passages": 4}}
+
+
+def stages_with(run, home, passage, stages, **script):
+    seen = []
+    for number in stages:
+        queue(home, f"news {number}")
+        run(**script)
+        seen += [number] * (passage in run.due)
+    return seen
+
+
+def test_a_passage_is_checked_more_rarely_as_it_lasts_and_more_often_when_it_does_not(home, run):
+    assert stages_with(run, home, 1, range(1, 8)) == [2, 4]
+    assert stages_with(run, home, 1, range(8, 11), drilled=[1]) == [8, 9, 10]
+
+
+def test_a_passage_rests_only_after_a_run_of_firm_margins():
+    def intervals(*margins):
+        streak = 0
+        for margin in margins:
+            found = checkup(Due(BufferEntry(1, "Who?", "f", 1, 1, 1), streak, "v0001"), "", margin, held=True)
+            streak = found.streak
+            yield found.interval
+
+    assert list(intervals(*[0.95] * 10, 0.7, 0.95)) == [1, 1, 1, 1, 1, 2, 4, 8, 16, 16, 1, 1]
+    assert set(intervals(*[0.95, 0.95, 0.95, 0.7] * 5)) == {1}
+
+
+def test_text_is_deleted_only_by_a_version_that_was_seen_to_regenerate_it(home, run):
+    stages_with(run, home, 1, range(1, 4))
+    assert 1 in kept_text(home)
+    stages_with(run, home, 1, [4])
+    assert 1 not in kept_text(home)
+
+
+def test_what_slipped_goes_first_and_no_stage_passes_its_budget(home, run):
+    queue(home, *"abcdefgh")
+    run()
+    queue(home, "i")
+    run(slipped=[8])
+    for name in "jk":
+        queue(home, name)
+        run(budget=2, stage={"passages": 2}, slipped=[8], fails=[Aspect.KEPT])
+        assert len(run.due) == 2
+        assert 8 in run.due
+
+
+def test_past_its_capacity_the_oldest_articles_are_retired_whole_and_in_sight(home, run):
+    everything = range(1, 99)
+    queue(home, "a+b", "c", "d")
+    run(**SMALL)
+    queue(home, "e")
+    assert run(**SMALL, drilled=everything).retired == 0
+    queue(home, "f")
+    run(**SMALL, fails=[Aspect.GENERAL])
+    assert stored(home)["a+b"][0] == "learned"
+    assert run(**SMALL, drilled=everything).retired == 2
+    assert run.due == [3, 4, 5]
+    assert stored(home)["a+b"] == ("retired", None)
+    replay = read_status(home).replay
+    assert (replay.questions, replay.retired, replay.lost, replay.load) == (4, 2, 0, 4)
+    queue(home, "g")
+    run(**SMALL)
+    assert {probe.passage for probe in run.plan.probes} == {3, 4, 5, 6}
+
+
+def test_stable_passages_are_not_retired_though_they_outnumber_the_budget(home, run):
+    stages_with(run, home, 1, range(12), **SMALL)
+    replay = read_status(home).replay
+    assert (replay.questions, replay.retired) == (12, 0)

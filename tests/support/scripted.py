@@ -1,0 +1,87 @@
+"""Stages whose worker is scripted, on a real home."""
+
+from siud.configs.load import resolve
+from siud.core.articles import Cut, Document
+from siud.core.buffer import BufferEntry
+from siud.core.learning import Probe, Source
+from siud.core.progress import unheard
+from siud.core.stages import Cost
+from siud.core.text import fingerprint
+from siud.core.verdict import Aspect, Check, Verdict
+from siud.daemon import stage
+from siud.daemon.access import opened
+from siud.daemon.check import check
+from siud.daemon.plan import Outcome
+from siud.replay import schedule
+from siud.stores import adding, articles
+
+
+def queue(home, *texts):
+    """A plus sign parts an article's passages."""
+    with opened(home) as database:
+        batch = [(Document(t, id=t), [Cut(part, "today") for part in t.split("+")]) for t in texts]
+        adding.add_articles(database, batch)
+
+
+def stored(home):
+    with opened(home) as database:
+        return {article.id: (article.state, article.text) for article in articles.list_articles(database)}
+
+
+def kept_text(home):
+    with opened(home) as database:
+        return dict(database.rows("SELECT id, text FROM passages WHERE text IS NOT NULL"))
+
+
+class Runner:
+    def __init__(self, home, monkeypatch):
+        self._home = home
+        self._monkeypatch = monkeypatch
+        self._texts = {}
+        # So that a few stages show the whole schedule.
+        monkeypatch.setattr(schedule, "PROVING_CHECKS", 0)
+        self.plan = None
+
+    def __call__(
+        self, *, fails=(), hard=(), slipped=(), lost=(), drilled=(), crash=None, keep=2, budget=64, **settings
+    ):
+        """`fails` has aspects, or is a function from the plan to them. `hard` has passages' first words."""
+
+        def worker(plan, _):
+            self.plan = plan
+            self._texts |= {passage.id: passage.text for passage in plan.passages}
+            plan.candidate.mkdir()
+            (plan.candidate / "model.safetensors").write_text(f"weights of stage {plan.stage}")
+            (plan.candidate / "model.safetensors").chmod(0o600)
+            if crash:
+                raise crash
+            failed = fails(plan) if callable(fails) else fails
+            back = [p for p in plan.passages if p.text.split()[0] not in hard]
+            return Outcome(
+                Source(plan.base.name, "abc123"),
+                Verdict(tuple(Check(a, a.value, float(a not in failed), 1, True, "So.") for a in Aspect)),
+                Cost(0, 0, {}, 0),
+                tuple(
+                    BufferEntry(p.id, f"Question {p.id}?", fingerprint(p.text), 40, 10, 1000) for p in back
+                ),
+                tuple(Probe(p.id, f"Probe {p.id}?", "yes", fingerprint(p.text)) for p in back),
+                tuple(checked(old, old.entry.passage) for old in plan.due),
+            )
+
+        def checked(old, passage):
+            text = None if passage in lost else self._texts[passage]
+            return schedule.checkup(
+                old, text, None if passage in drilled else 1.0, held=passage not in (*slipped, *lost)
+            )
+
+        self._monkeypatch.setattr(stage, "in_worker", worker)
+        replay = {"keep_text_stages": keep, "passages": budget}
+        result = stage.run_stage(
+            self._home, resolve({"profile": "demo", "replay": replay} | settings, "test"), unheard
+        )
+        assert check(self._home, unheard).problems == []
+        return result
+
+    @property
+    def due(self):
+        return [old.entry.passage for old in self.plan.due]
