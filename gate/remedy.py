@@ -7,9 +7,10 @@ from ..core.text import counted
 from ..core.verdict import Aspect, Verdict
 from .checks import FALSE_RECALL
 
-MAX_DOSE, MAX_RATE, MIN_RATE = 4.0, 4.0, 1 / 32
-# The rate that a model needs does not change, so a promotion takes it only a little way back to 1.
-RATE_MEMORY = 0.9
+MAX_DOSE, MAX_RATE, MIN_RATE = 4.0, 2.0, 1 / 32
+# The rate that a model needs does not change, so a promotion takes it only part of the way back to 1. A
+# raised one goes back sooner: one hard article may have raised it, and it costs general ability.
+LOWERED_MEMORY, RAISED_MEMORY = 0.9, 0.5
 
 
 def effort_after(judged: Stage | None) -> Effort:
@@ -20,7 +21,7 @@ def effort_after(judged: Stage | None) -> Effort:
 
 def next_effort(last: Effort, passages: int, verdict: Verdict) -> Effort:
     if verdict.passed:
-        return Effort(rate=last.rate**RATE_MEMORY)
+        return Effort(rate=last.rate ** (LOWERED_MEMORY if last.rate < 1 else RAISED_MEMORY))
     failed = {check.aspect for check in verdict.failures if check.name != FALSE_RECALL}
     names = {check.name for check in verdict.failures}
     effort, half = replace(last, passages=None), -(-passages // 2)
@@ -35,7 +36,7 @@ def next_effort(last: Effort, passages: int, verdict: Verdict) -> Effort:
         retire = last.replay >= MAX_DOSE
         effort = replace(effort, replay=_more(last.replay), passages=half, retire=retire)
     if Aspect.LEARNED in failed:
-        effort = replace(effort, new=_more(last.new, 1.5), rate=min(MAX_RATE, last.rate * 1.4))
+        effort = replace(effort, new=_more(last.new, 1.5), rate=min(MAX_RATE, last.rate * 1.25))
     return effort
 
 
@@ -53,7 +54,7 @@ def next_try(rejected: Stage) -> str:
         "the general examples": effort.general,
         "the decoys": effort.decoys,
     }
-    parts = [f"{factor:.2g} times {what}" for what, factor in factors.items() if abs(factor - 1) > 0.05]
+    parts = [f"{factor:.3g} times {what}" for what, factor in factors.items() if abs(factor - 1) > 0.05]
     if effort.passages:
         parts.append(f"at most {counted(effort.passages, 'new passage')}")
     return ", ".join(parts + ["the oldest articles retired"] * effort.retire) or "another seed"

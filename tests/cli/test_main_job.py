@@ -55,7 +55,7 @@ def test_a_candidate_that_has_not_learned_is_rejected(siud, learner, scorer):
     out = siud("run", "--once", status=3).stdout
     assert "FAIL  new probes" in out
     assert "0 of 1 new passages come back" in out
-    assert "The next try will have 1.4 times the learning rate, 1.5 times the examples of each." in out
+    assert "The next try will have 1.25 times the learning rate, 1.5 times the examples of each." in out
     assert list(siud.home.models.iterdir()) == []
     assert siud.json("articles")[0]["state"] == "queued"
     assert "was rejected" in siud("status").stdout

@@ -19,7 +19,7 @@ def failing(aspect, name="check"):
 @pytest.mark.parametrize(
     ("verdict", "effort"),
     [
-        (failing(Aspect.LEARNED), Effort(rate=1.4, new=1.5)),
+        (failing(Aspect.LEARNED), Effort(rate=1.25, new=1.5)),
         (failing(Aspect.KEPT), Effort(replay=2, passages=5)),
         (failing(Aspect.GENERAL), Effort(rate=0.5, general=2, passages=5)),
         (failing(Aspect.GENERAL, "false recall"), Effort(decoys=2, general=2)),
@@ -61,8 +61,8 @@ def test_the_queue_drains_past_hard_articles_lost_passages_and_bad_luck(home, ru
             list(Aspect), k=random.random() < 0.2
         )
 
-    for _ in range(40):
-        queue(home, *names[: random.randint(1, 8) if run.plan is None else None])
+    for number in range(40):
+        queue(home, *names[4 * number : 4 * number + 4])
         if not run(fails=fails, hard=["hard"], lost=[1, 2], stage={"passages": 4}):
             break
     assert {name: state for name, (state, _) in stored(home).items()} == {
