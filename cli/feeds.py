@@ -1,4 +1,4 @@
-"""`siud feeds add|list|remove`."""
+"""`siud feeds add|list|remove|export`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,20 +21,20 @@ def add(
         bool, typer.Option("--no-pages", help="Use the feed's own text; fetch no links.")
     ] = False,
 ) -> None:
-    """Add an RSS or Atom feed, or every feed in an OPML file."""
+    """Add a feed by its own address or its site's, or every feed in an OPML file."""
     from ..daemon.access import opened
     from ..ingest.addresses import is_web, redacted
-    from ..ingest.feeds import opml_addresses
+    from ..ingest.opml import read_opml
     from ..stores.feeds import add_feed
 
     source = source.strip()
     if not is_web(source) and ("://" in source or not Path(source).exists()):
         raise UsageError(f"{redacted(source)} is neither an http or https address nor an OPML file")
-    addresses = [source] if is_web(source) else opml_addresses(Path(source))
+    addresses = dict([(source, True)] if is_web(source) else read_opml(Path(source)))
     with opened(home_of(context)) as database, database.transaction():
         new = {
-            url: add_feed(database, url, pages=not no_pages)
-            for url in dict.fromkeys(addresses)
+            url: add_feed(database, url, pages=pages and not no_pages)
+            for url, pages in addresses.items()
             if is_web(url)
         }
     for url, added in new.items():
@@ -55,7 +55,13 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     with opened(home_of(context)) as database:
         feeds = all_feeds(database)
     if as_json:
-        say_json([vars(feed) | {"url": redacted(feed.url)} for feed in feeds])
+        say_json(
+            [
+                {name: getattr(feed, name) for name in ("id", "pages", "polled", "error", "held_until")}
+                | {"url": redacted(feed.url), "read_from": feed.bookmark and redacted(feed.bookmark.address)}
+                for feed in feeds
+            ]
+        )
     else:
         lines = [f"{feed.id:>3}  {redacted(feed.url)}  ({_condition(feed)})" for feed in feeds]
         say("\n".join(lines) or "No feeds yet. Add one with `siud feeds add URL`.")
@@ -63,6 +69,8 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 
 def _condition(feed: Feed) -> str:
     polled = f"{feed.error or 'polled'} at {local(feed.polled)}" if feed.polled else "not polled yet"
+    if feed.held_until:
+        polled += f"; next try after {local(feed.held_until)}"
     return polled if feed.pages else f"no pages; {polled}"
 
 
@@ -83,3 +91,23 @@ def remove(context: typer.Context, feed: Annotated[str, typer.Argument(metavar="
             )
         remove_feed(database, named[0])
     say(f"Removed {redacted(named[0].url)}")
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    credentials: Annotated[
+        bool, typer.Option("--with-credentials", help="Leave passwords and tokens in the addresses.")
+    ] = False,
+) -> None:
+    """Print the feeds as OPML."""
+    from ..daemon.access import opened
+    from ..ingest.addresses import redacted
+    from ..ingest.opml import opml_text
+    from ..stores.feeds import all_feeds
+
+    with opened(home_of(context)) as database:
+        feeds = all_feeds(database)
+    say(opml_text((redacted(f.url), f.url if credentials else redacted(f.url), f.pages) for f in feeds))
+    if not credentials and any(redacted(feed.url) != feed.url for feed in feeds):
+        warn("passwords and tokens are left out; --with-credentials keeps them")

@@ -15,12 +15,26 @@ class ArticleState(StrEnum):
 
 
 @dataclass(frozen=True)
+class Bookmark:
+    """Where and when a feed was last read whole, and what asks its server whether it has changed since."""
+
+    address: str
+    """The feed's own, or the one that its site names."""
+    read: datetime
+    etag: str | None = None
+    modified: str | None = None
+
+
+@dataclass(frozen=True)
 class Feed:
     id: int
     url: str
     pages: bool
     polled: datetime | None = None
     error: str | None = None
+    bookmark: Bookmark | None = None
+    held_until: datetime | None = None
+    """Its server has asked for no request before then."""
 
 
 @dataclass(frozen=True)

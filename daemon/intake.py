@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
@@ -12,9 +12,10 @@ from ..core.articles import Document, Feed
 from ..core.errors import SourceError, brief
 from ..core.progress import Listener, begin
 from ..ingest.addresses import redacted
-from ..ingest.feeds import Entry, parse_feed
-from ..ingest.fetch import Fetcher, open_fetcher
+from ..ingest.feeds import Entry, read_feed
+from ..ingest.fetch import UnavailableError, open_fetcher
 from ..ingest.files import read_path
+from ..ingest.manners import Visitor, is_held
 from ..ingest.pages import with_page
 from ..ingest.passages import prepare
 from ..stores import adding, articles, feeds
@@ -40,37 +41,47 @@ class Intake:
             articles.delete_unlearned_text(
                 database, datetime.now(UTC) - timedelta(settings.keep_unlearned_days)
             )
-            polled = feeds.all_feeds(database)
+            polled, holds = feeds.all_feeds(database), feeds.holds(database)
         if not polled:
             return 0
         with open_fetcher(settings.timeout_seconds) as fetcher:
+            visitor = Visitor(fetcher, holds)
             for feed in polled:
-                problem = None
-                try:
-                    self._poll_feed(feed, fetcher)
-                except SourceError as error:
-                    problem = str(error)
-                    self._fail(f"feed {feed.id} ({redacted(feed.url)}) {error}")
-                with opened(self.home) as database:
-                    feeds.record_poll(database, feed, problem)
+                if is_held(feed.held_until):
+                    self.warn(f"{_named(feed)} is not polled: it {feed.error}{_next_try(feed.held_until)}")
+                else:
+                    self._poll_feed(feed, visitor)
         return len(polled)
 
-    def _poll_feed(self, feed: Feed, fetcher: Fetcher) -> None:
-        entries = parse_feed(fetcher.get(feed.url, feed.url), feed)
+    def _poll_feed(self, feed: Feed, visitor: Visitor) -> None:
+        try:
+            entries, mark = read_feed(feed, visitor, datetime.now(UTC))
+        except SourceError as error:
+            until = error.until if isinstance(error, UnavailableError) else None
+            self._fail(f"{_named(feed)} {error}{_next_try(until)}")
+            with opened(self.home) as database:
+                feeds.record_failure(database, feed, str(error), until)
+            return
+        keys = {entry.document.key or "" for entry in entries}
         with opened(self.home) as database:
-            known = adding.known_entries(database, (entry.document.key or "" for entry in entries))
+            known = adding.known_entries(database, keys)
         fresh = [entry for entry in entries if entry.document.key not in known]
         self.tally[adding.KNOWN] += len(entries) - len(fresh)
         if fresh:
             self._store(
-                self._fetched(fresh, feed, fetcher), PAGE_BATCH if feed.pages else FILE_BATCH, feed.id
+                self._fetched(fresh, feed, visitor), PAGE_BATCH if feed.pages else FILE_BATCH, feed.id
             )
+        with opened(self.home) as database:
+            # A page that is still to be had is found again only through the feed.
+            settled = adding.known_entries(database, keys) == keys
+            feeds.record_poll(database, feed, mark if settled else replace(mark, etag=None, modified=None))
+            feeds.replace_holds(database, visitor.holds)
 
-    def _fetched(self, entries: Sequence[Entry], feed: Feed, fetcher: Fetcher) -> Iterator[Document]:
+    def _fetched(self, entries: Sequence[Entry], feed: Feed, visitor: Visitor) -> Iterator[Document]:
         tick = begin(self.listener, f"Reading feed {feed.id}")
         for number, entry in enumerate(entries, 1):
             try:
-                document, problem = with_page(entry, feed, fetcher)
+                document, problem = with_page(entry, feed, visitor)
             except Exception as error:
                 # Whatever a parser makes of one page, the other entries are still read.
                 document, problem = (
@@ -103,3 +114,11 @@ class Intake:
     def _fail(self, problem: str) -> None:
         self.failures += 1
         self.warn(problem)
+
+
+def _named(feed: Feed) -> str:
+    return f"feed {feed.id} ({redacted(feed.url)})"
+
+
+def _next_try(until: datetime | None) -> str:
+    return f"; next try after {until.astimezone():%Y-%m-%d %H:%M}" if until else ""

@@ -1,7 +1,9 @@
-"""HTML to text: all of a fragment, or the article within a page."""
+"""Reading HTML: all of a fragment's text, the article within a page, or the feeds that a page names."""
 
 import logging
+from contextlib import suppress
 from html.parser import HTMLParser
+from urllib.parse import urljoin
 
 import trafilatura
 
@@ -13,6 +15,10 @@ from .dates import parse_date
 logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
 
 _BLOCKS = frozenset("blockquote br dd div dt figcaption h1 h2 h3 h4 h5 h6 hr li p pre section tr".split())  # noqa: SIM905
+
+_FEED_TYPES = frozenset(
+    f"application/{kind}" for kind in ("rss+xml", "atom+xml", "rdf+xml", "feed+json", "json")
+)
 
 
 class _Text(HTMLParser):
@@ -40,6 +46,17 @@ def fragment_text(html: str) -> str:
     parser.feed(html.replace("<![", "<! ["))
     parser.close()
     return clean("".join(parser.parts))
+
+
+def feed_links(html: bytes, address: str) -> list[str]:
+    """In the page's order, which puts a site's main feed before that of its comments."""
+    links, page = [], trafilatura.load_html(html)
+    for link in () if page is None else page.iter("link"):
+        kind, relations = link.get("type", "").lower().strip(), link.get("rel", "").lower().split()
+        if "alternate" in relations and kind in _FEED_TYPES and link.get("href"):
+            with suppress(ValueError):
+                links.append(urljoin(address, link.get("href").strip()))
+    return list(dict.fromkeys(links))
 
 
 def page_document(html: str | bytes) -> Document | None:

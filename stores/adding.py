@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ..core.articles import ArticleState, Cut, Document
+from ..core.sketch import Sketch
 from ..core.text import fingerprint
 from .articles import requeue_failed
 from .database import Database, now, stored
 
 KNOWN = "known"
+# A wire story makes its round in days. Comparing it with more would make polls slower for ever.
+RECENT_ARTICLES = 20_000
 
 
 def known_entries(database: Database, keys: Iterable[str]) -> set[str]:
@@ -102,6 +105,13 @@ class _Adding:
                 bodies,
             )
         )
+        # What a user adds by hand is wanted as it is.
+        recent = database.rows(
+            """SELECT id, sketch FROM articles WHERE sketch IS NOT NULL AND state != 'failed'
+               ORDER BY number DESC LIMIT ?""",
+            0 if feed is None else RECENT_ARTICLES,
+        )
+        self._sketches = {article: Sketch.unpacked(packed) for article, packed in recent}
         self._last_article = database.value("SELECT coalesce(max(number), 0) FROM articles")
         self._last_passage = database.value("SELECT coalesce(max(id), 0) FROM passages")
 
@@ -118,7 +128,11 @@ class _Adding:
             return KNOWN
         if mark:
             self._by_text[mark] = article
-        queued = any(fingerprint(cut.body) not in self._bodies for cut in cuts)
+        sketch = Sketch.of(document.text) if cuts else None
+        retold = self._retold(sketch)
+        queued = not retold and any(fingerprint(cut.body) not in self._bodies for cut in cuts)
+        if queued and sketch and self._feed is not None:
+            self._sketches[article] = sketch
         for cut in cuts if queued else ():
             self._queue(article, cut)
         state = ArticleState.QUEUED if queued else ArticleState.SKIPPED
@@ -131,13 +145,20 @@ class _Adding:
                 "title": document.title,
                 "published": stored(document.published),
                 "state": state.value,
-                "reason": None if queued else document.skip or "all of its passages were read before",
+                "reason": None
+                if queued
+                else document.skip or retold or "all of its passages were read before",
                 "changed": now(),
                 "fingerprint": mark,
+                "sketch": sketch.packed() if queued and sketch else None,
                 "text": document.text or None,
             }
         )
         return state.value
+
+    def _retold(self, sketch: Sketch | None) -> str | None:
+        told = (article for article, earlier in self._sketches.items() if sketch and sketch.retells(earlier))
+        return next((f"it retells article {article}" for article in told), None)
 
     def _name(self, document: Document, mark: str | None) -> str:
         """The user's own id, unless another text has it."""

@@ -1,12 +1,27 @@
-"""The feeds that are polled."""
+"""The feeds that are polled, and the sites that have asked for a pause."""
 
-from ..core.articles import Feed
-from .database import Database, loaded, now
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from ..core.articles import Bookmark, Feed
+from .database import Database, loaded, now, stored
 
 
 def all_feeds(database: Database) -> list[Feed]:
-    rows = database.rows("SELECT id, url, pages, polled, error FROM feeds ORDER BY id")
-    return [Feed(number, url, pages, loaded(polled), error) for number, url, pages, polled, error in rows]
+    sql = """SELECT id, url, pages, polled, error, held_until, address, read, etag, modified
+             FROM feeds ORDER BY id"""
+    return [
+        Feed(
+            number,
+            url,
+            pages,
+            loaded(polled),
+            error,
+            Bookmark(address, read.replace(tzinfo=UTC), *validators) if address else None,
+            loaded(held),
+        )
+        for number, url, pages, polled, error, held, address, read, *validators in database.rows(sql)
+    ]
 
 
 def add_feed(database: Database, url: str, *, pages: bool) -> bool:
@@ -23,5 +38,29 @@ def remove_feed(database: Database, feed: Feed) -> None:
     database.rows("DELETE FROM feeds WHERE id = ?", feed.id)
 
 
-def record_poll(database: Database, feed: Feed, error: str | None) -> None:
-    database.rows("UPDATE feeds SET polled = ?, error = ? WHERE id = ?", now(), error, feed.id)
+def record_poll(database: Database, feed: Feed, mark: Bookmark) -> None:
+    database.rows(
+        """UPDATE feeds SET polled = ?, error = NULL, held_until = NULL, address = ?, read = ?, etag = ?,
+               modified = ? WHERE id = ?""",
+        now(),
+        mark.address,
+        stored(mark.read),
+        mark.etag,
+        mark.modified,
+        feed.id,
+    )
+
+
+def record_failure(database: Database, feed: Feed, error: str, held_until: datetime | None) -> None:
+    sql = "UPDATE feeds SET polled = ?, error = ?, held_until = ? WHERE id = ?"
+    database.rows(sql, now(), error, stored(held_until), feed.id)
+
+
+def holds(database: Database) -> dict[str, datetime]:
+    return {site: until.replace(tzinfo=UTC) for site, until in database.rows("SELECT site, until FROM holds")}
+
+
+def replace_holds(database: Database, held: Mapping[str, datetime]) -> None:
+    with database.transaction():
+        database.rows("DELETE FROM holds")
+        database.insert("holds", [{"site": site, "until": stored(until)} for site, until in held.items()])

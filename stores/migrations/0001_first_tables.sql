@@ -5,8 +5,16 @@ CREATE TABLE feeds (
     url TEXT NOT NULL,
     pages BOOLEAN NOT NULL,
     polled TIMESTAMP,
-    error TEXT
+    error TEXT,
+    held_until TIMESTAMP,
+    address TEXT,  -- this and the rest: its bookmark
+    read TIMESTAMP,
+    etag TEXT,
+    modified TEXT
 );
+
+-- Sites that have asked for a pause in the requests for their pages.
+CREATE TABLE holds (site TEXT NOT NULL, until TIMESTAMP NOT NULL);
 
 CREATE TABLE articles (
     id TEXT NOT NULL,
@@ -19,6 +27,7 @@ CREATE TABLE articles (
     reason TEXT,
     changed TIMESTAMP NOT NULL,  -- when it entered this state
     fingerprint TEXT,  -- outlives the text, so that the article is never stored again
+    sketch BLOB,  -- outlives it too, so that a retelling is known
     text TEXT
 );
 

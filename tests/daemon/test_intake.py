@@ -4,27 +4,10 @@ import socket
 
 import pytest
 import web
+from polling import FULL, MORE, TEASER, poll
 
-from siud.configs.schema import IngestSettings
-from siud.core.progress import unheard
 from siud.daemon.access import opened
-from siud.daemon.intake import Intake
-from siud.stores import articles, feeds, integrity
-
-TEASER = "The ferry to Corvo Island is back."
-FULL = "The ferry to Corvo Island is back after a winter of repairs, the harbour office said on Monday."
-MORE = "Crossings leave every two hours; bikes travel free until the end of May, when the fares will rise."
-
-
-def poll(home, *addresses, pages=True, **settings):
-    with opened(home) as database:
-        for address in addresses:
-            feeds.add_feed(database, address, pages=pages)
-    warnings = []
-    Intake(home, unheard, warnings.append).poll(IngestSettings(**settings))
-    with opened(home) as database:
-        assert integrity.problems(database) == []
-        return articles.list_articles(database), warnings
+from siud.stores import articles
 
 
 def test_the_page_is_fetched_once_and_its_article_stored_once(home, site):
@@ -38,7 +21,7 @@ def test_the_page_is_fetched_once_and_its_article_stored_once(home, site):
     (article,), warnings = poll(home)
     assert (article.text, article.title, article.url) == (f"{FULL}\n{MORE}", "Ferry returns", item["link"])
     assert article.published.isoformat() == "2031-03-03T08:00:00+00:00"
-    assert [path for path, _ in site.requested] == ["/feed.xml", "/1", "/feed.xml"]
+    assert [path for path, _ in site.requested] == ["/feed.xml", "/robots.txt", "/1", "/feed.xml"]
     assert not warnings
 
 
@@ -89,7 +72,7 @@ def test_a_dead_feed_is_named_without_its_password_and_the_rest_go_on(home, site
     assert warnings[0].startswith(f"feed 1 (http://{dead}) cannot be reached")
     assert warnings[1:] == [
         f"feed 2 ({site.root}/gone) answered 404 Not Found",
-        f"feed 3 ({site.root}/) is not a readable RSS or Atom feed",
+        f"feed 3 ({site.root}/) is not a readable RSS, Atom or JSON feed",
     ]
 
 
@@ -123,13 +106,16 @@ def test_text_that_will_not_be_learned_goes_after_its_time(home, site):
 
 
 def test_real_feeds_are_read_without_garbling(home, site, data):
-    files = [f for f in sorted((data / "feeds").iterdir()) if f.suffix in (".rss", ".atom", ".xml", ".rdf")]
-    small = [file for file in files if file.stat().st_size < 80_000]
+    files = [
+        f
+        for f in sorted((data / "feeds").iterdir())
+        if f.suffix in (".rss", ".atom", ".xml", ".rdf", ".json")
+    ]
     stored, warnings = poll(
-        home, *(site.put(f"/{f.name}", f.read_bytes(), "text/xml") for f in small), pages=False
+        home, *(site.put(f"/{f.name}", f.read_bytes(), "text/xml") for f in files), pages=False
     )
     assert not warnings
-    assert sum(article.state == "queued" for article in stored) > 300
+    assert sum(article.state == "queued" for article in stored) > 600
     assert not [a.title for a in stored if any(sign in f"{a.title}{a.text}" for sign in ("Ã©", "Ã£", "â€"))]
 
 

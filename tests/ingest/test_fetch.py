@@ -10,7 +10,7 @@ from siud.ingest.fetch import MAX_BYTES, open_fetcher
 
 def get(url, seconds=10):
     with open_fetcher(seconds) as fetcher:
-        return fetcher.get(url, url)
+        return fetcher.get(url, url, lambda _: None)
 
 
 def test_a_redirect_is_followed_with_its_credentials(site):

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from xml.sax.saxutils import escape
 
@@ -11,6 +12,7 @@ class Site:
         self.root = f"http://127.0.0.1:{port}"
         self.routes = {}
         self.requested = []
+        self.unchanged = 0
 
     def put(self, path, body, kind="text/html; charset=utf-8", status=200, **headers):
         """`body` is text, bytes, or a function that writes to the connection."""
@@ -21,8 +23,12 @@ class Site:
         )
         return self.root + path
 
-    def feed(self, *items, path="/feed.xml"):
-        return self.put(path, rss(*items), "application/rss+xml")
+    def feed(self, *items, path="/feed.xml", **headers):
+        return self.put(path, rss(*items), "application/rss+xml", **headers)
+
+    @property
+    def paths(self):
+        return [path for path, _ in self.requested]
 
 
 def rss(*items):
@@ -39,6 +45,16 @@ def page(title, *paragraphs):
     )
 
 
+def not_modified(asked, own):
+    if "If-None-Match" in asked:
+        return asked["If-None-Match"] == own.get("ETag")
+    if "If-Modified-Since" in asked and "Last-Modified" in own:
+        return parsedate_to_datetime(own["Last-Modified"]) <= parsedate_to_datetime(
+            asked["If-Modified-Since"]
+        )
+    return False
+
+
 @contextmanager
 def serving():
     class Handler(BaseHTTPRequestHandler):
@@ -49,6 +65,8 @@ def serving():
                 if callable(body):
                     body(self.wfile)
                     return
+                if not_modified(self.headers, headers):
+                    status, body, site.unchanged = 304, b"", site.unchanged + 1
                 self.send_response(status)
                 for name, value in headers.items():
                     self.send_header(name, value)
