@@ -80,7 +80,7 @@ def _item(fields: Fields) -> Item:
 
 
 def _recent(document: Document, since: datetime | None) -> bool:
-    return since is None or (document.published is not None and document.published >= since)
+    return since is None or document.published is None or document.published >= since
 
 
 def read_general(directory: Path, size: int) -> GeneralData:

@@ -11,7 +11,7 @@ from ..core.stages import Stage, StageState
 from ..core.text import words
 from ..daemon.access import opened
 from ..daemon.stage import run_stage
-from ..stores import adding, buffer, disk, stages, versions
+from ..stores import adding, articles, buffer, disk, stages, versions
 from ..stores.buffer import BufferSummary, Extras
 from ..stores.home import Home
 from .lab import Lab, Read, Subject
@@ -34,6 +34,11 @@ class Step:
     tokens: int
     seconds: float
     stages: tuple[Stage, ...] = ()
+    unlearned: int = 0
+
+    @property
+    def promoted_tokens(self) -> int:
+        return sum(stage.cost.tokens for stage in self.stages if stage.cost and stage.version)
 
 
 def home_of(lab: Lab) -> Home:
@@ -47,7 +52,7 @@ def default_course(lab: Lab) -> Iterator[Step]:
     done = 0
     for number, reads in enumerate(lab.sets, 1):
         about = f"{DEFAULT}, set {number}"
-        last, version = lab.notebook.kept(f"set-{number}", lambda: _learn(lab, home, reads, about))  # noqa: B023
+        last, version, unlearned = lab.notebook.kept(f"set-{number}", lambda: _learn(lab, home, reads, about))  # noqa: B023
         with opened(home) as database:
             judged = stages.in_state(database, StageState.PROMOTED, StageState.REJECTED)
         own, done = tuple(stage for stage in reversed(judged) if done < stage.id <= last), last
@@ -55,11 +60,13 @@ def default_course(lab: Lab) -> Iterator[Step]:
         if version:
             subject = Subject(about, Source(str(home.models / version)), Form.BLOCK, lab.passages())
         costs = [stage.cost for stage in own if stage.cost]
-        yield Step(subject, sum(c.tokens for c in costs), sum(sum(c.seconds.values()) for c in costs), own)
+        yield Step(
+            subject, sum(c.tokens for c in costs), sum(sum(c.seconds.values()) for c in costs), own, unlearned
+        )
 
 
-def _learn(lab: Lab, home: Home, reads: Sequence[Read], about: str) -> tuple[int, str | None]:
-    """Returns the last stage's number and the current version."""
+def _learn(lab: Lab, home: Home, reads: Sequence[Read], about: str) -> tuple[int, str | None, int]:
+    """Returns the last stage's number, the current version, and how many passages are not learned."""
     with opened(home) as database:
         adding.add_articles(database, [(read.document, read.cuts) for read in reads])
     rejections = 0
@@ -67,7 +74,7 @@ def _learn(lab: Lab, home: Home, reads: Sequence[Read], about: str) -> tuple[int
         rejections = rejections + 1 if stage.state is StageState.REJECTED else 0
     with opened(home) as database:
         last = stages.latest(database)
-    return last.id if last else 0, versions.linked(home)
+        return last.id if last else 0, versions.linked(home), articles.count_unlearned(database)
 
 
 def stored(lab: Lab) -> tuple[list[BufferEntry], BufferSummary, Extras]:
@@ -83,7 +90,7 @@ def paper_course(lab: Lab, method: Method, tokens: Sequence[int]) -> Iterator[St
     for number, (reads, budget) in enumerate(zip(lab.sets, tokens, strict=True), 1):
         about, seed = f"{method.label}, set {number}", settings.seed + number
         texts = tuple(_fitting(read) for read in reads)
-        written = lab.work(about, "paper:self_prompt", Writing(lab.base.source, texts, seed))
+        written, seconds = lab.work(about, "paper:self_prompt", Writing(lab.base.source, texts, seed))
         new = tuple(zip(texts, written, strict=True))
         # Recipes that differ only in their replay share their first model.
         same = replace(method, label="", replay=method.replay if parent else "none")
@@ -92,7 +99,9 @@ def paper_course(lab: Lab, method: Method, tokens: Sequence[int]) -> Iterator[St
         cost = lab.work(about, "paper:train", order)
         earlier, parent = earlier + new, to
         recitable = tuple(text for text, _ in earlier)
-        yield Step(Subject(about, Source(str(to)), method.form, recitable), cost["tokens"], cost["seconds"])
+        yield Step(
+            Subject(about, Source(str(to)), method.form, recitable), cost["tokens"], seconds + cost["seconds"]
+        )
 
 
 def _fitting(read: Read) -> str:

@@ -25,8 +25,9 @@ QUESTIONS_TOKENS, ANSWER_TOKENS = 160, 64
 TEMPERATURE = 0.2
 
 
-def self_prompt(order: Writing, device: Device, listener: Listener) -> list[Written]:
-    """First the questions on each document, then their answers."""
+def self_prompt(order: Writing, device: Device, listener: Listener) -> tuple[list[Written], float]:
+    """First the questions on each document, then their answers. Also returns the seconds taken."""
+    began = time.monotonic()
     with open_model(order.base, device, base=True) as base:
         prompts = [Prompt(wording.for_questions(document)) for document in order.documents]
         tick = begin(listener, "Writing questions")
@@ -39,7 +40,7 @@ def self_prompt(order: Writing, device: Device, listener: Listener) -> list[Writ
     for (place, question), answer in zip(asked, answers, strict=True):
         if not wording.declines(answer.text):
             written[place].append((question, answer.text.strip()))
-    return written
+    return written, time.monotonic() - began
 
 
 def train(order: Training, device: Device, listener: Listener) -> dict[str, float]:

@@ -23,6 +23,8 @@ class Ability:
 class Buffer:
     regenerated_when_new: Rate | None
     """Of the new passages of promoted stages."""
+    unlearned_by_set: list[int]
+    """The passages that were queued or had failed, after each set."""
     not_regenerated: Rate | None
     """By the last version, of all that are not retired."""
     retired: int
@@ -32,7 +34,7 @@ class Buffer:
     probe_characters: int
     promoted: Rate | None
     """Of the stages."""
-    tokens_a_document: int
+    tokens_a_document: int | None
     """In promoted stages, replay aside."""
 
 

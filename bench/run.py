@@ -44,7 +44,7 @@ def run_bench(lab: Lab, methods: Sequence[Method], document_tokens: int | None) 
         course = courses.default_course(lab) if own else courses.paper_course(lab, method, budgets)
         steps, results[method.label] = _follow(lab, method, course, marks, base)
         if own and not document_tokens:
-            budgets = [step.tokens for step in steps]
+            budgets = [step.promoted_tokens or usual for step, usual in zip(steps, budgets, strict=True)]
     return Report(
         settings=lab.settings.model_dump(),
         documents=[len(reads) for reads in lab.sets],
@@ -147,8 +147,10 @@ def _buffer(
         fingerprint(r.recital or "") != entry.fingerprint for r, entry in zip(replies, entries, strict=True)
     )
     tokens = sum(stage.cost.tokens - stage.cost.replay_tokens for stage in promoted if stage.cost)
+    trained = sum(stage.passages for stage in promoted) * len(lab.reads()) / len(lab.passages())
     return Buffer(
         regenerated_when_new=share(summary.questions + summary.retired, sum(s.passages for s in promoted)),
+        unlearned_by_set=[step.unlearned for step in steps],
         not_regenerated=rate(marks),
         retired=summary.retired,
         ratio=summary.ratio,
@@ -156,5 +158,5 @@ def _buffer(
         probes=extras.probes,
         probe_characters=extras.probe_characters,
         promoted=share(len(promoted), len(stages)),
-        tokens_a_document=tokens // len(lab.reads()),
+        tokens_a_document=round(tokens / trained) if trained else None,
     )

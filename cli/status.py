@@ -59,7 +59,7 @@ def replay(context: typer.Context, as_json: AsJson = False) -> None:
         say(
             f"\nThe load is the passages that a stage must replay on average. It is "
             f"{total.load / budget:.0%} of replay.passages ({budget:,});\n"
-            "past that, the oldest articles are retired."
+            "past that, the oldest are retired."
         )
 
 

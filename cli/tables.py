@@ -48,12 +48,15 @@ def _ability(ability: "Ability") -> dict[str, str]:
 
 _OF_BUFFER: dict[str, Callable[["Buffer"], str]] = {
     "regenerated when new": lambda buffer: _rate(buffer.regenerated_when_new),
+    "unlearned after each set": lambda buffer: ", ".join(map(str, buffer.unlearned_by_set)),
     "not regenerated at the end": lambda buffer: _rate(buffer.not_regenerated),
     "retired passages": lambda buffer: f"{buffer.retired:,}",
     "buffer ratio": lambda buffer: f"{_percent(buffer.ratio, 2)}; {_percent(buffer.text_ratio)} of the text",
     "probes": lambda buffer: f"{buffer.probes} in {buffer.probe_characters:,} characters",
     "stages promoted": lambda buffer: _rate(buffer.promoted),
-    "tokens a new document": lambda buffer: f"{buffer.tokens_a_document:,}",
+    "tokens a new document": lambda buffer: (
+        f"{buffer.tokens_a_document:,}" if buffer.tokens_a_document else ABSENT
+    ),
 }
 
 

@@ -47,6 +47,8 @@ class Role(Enum):
     WEAK = auto()
     """Learned before, and not yet seen to last."""
     STABLE = auto()
+    RESTED = auto()
+    """Stable, and not replayed in the last stage."""
     RETIRING = auto()
     """To be recited no more."""
 

@@ -30,8 +30,12 @@ class Effort:
     decoys: float = 1.0
     passages: int | None = None
     """The most new ones."""
-    retire: bool = False
-    """The oldest passages go, though the replay budget could hold them."""
+    usual_rate: float = 1.0
+    """The factor that this model has been found to need."""
+    forgetful: int = 0
+    """How many stages in a row have been rejected for forgetting."""
+    retry: bool = False
+    """All of its passages have been through a verdict before."""
 
 
 @dataclass(frozen=True)

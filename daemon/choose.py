@@ -4,8 +4,8 @@ from ..configs.schema import Settings
 from ..core.errors import SettingsError, StoreError
 from ..core.learning import Source
 from ..core.stages import StageState
-from ..gate.remedy import effort_after
-from ..replay.schedule import load_to_retire
+from ..gate.remedy import effort_after, must_retire
+from ..replay.schedule import forced_count, most_retired
 from ..stores import articles, buffer, retiring, stages, versions
 from ..stores.home import Home
 from .access import opened
@@ -26,12 +26,15 @@ def choose(home: Home, settings: Settings) -> Plan | None:
                 f"model is {settings.model}, but this home's versions come from {base.name}; "
                 "set it back in siud.toml, or make a new home for the new model"
             )
-        effort = effort_after(stages.latest(database, StageState.PROMOTED, StageState.REJECTED))
+        effort = effort_after(stages.since_promotion(database), retry=articles.all_tried(database))
         if not (passages := articles.next_passages(database, settings.stage.passages)[: effort.passages]):
             return None
         budget = settings.replay.passages
-        load = load_to_retire(buffer.summary(database).load, budget, forced=effort.retire)
-        leaving = retiring.oldest(database, load)
+        held = buffer.summary(database)
+        if must_retire(effort):
+            leaving = retiring.oldest(database, held.load, forced_count(held.held, settings.stage.passages))
+        else:
+            leaving = retiring.oldest(database, held.load - budget, most_retired(len(passages)))
         gone = {old.entry.passage for old in leaving}
         stage = stages.begin(database, len(passages), effort)
         return Plan(

@@ -8,7 +8,7 @@ from ..core.buffer import Health
 from ..core.errors import SiudError, StoreError, brief
 from ..core.progress import Listener, begin
 from ..core.stages import Changes, Stage, StageState
-from ..core.verdict import Aspect
+from ..gate.remedy import at_fault
 from ..replay.sample import thinned
 from ..stores import articles, buffer, stages, versions
 from ..stores.home import Home
@@ -94,10 +94,7 @@ def _manifest(home: Home, plan: Plan, outcome: Outcome, name: str) -> dict[str, 
 
 def reject(home: Home, plan: Plan, outcome: Outcome) -> None:
     tried = [passage.id for passage in plan.passages]
-    # A candidate that is broken in general says nothing about a passage.
-    missed = (
-        set(tried) - {e.passage for e in outcome.learned} if outcome.verdict.holds(Aspect.GENERAL) else set()
-    )
+    missed = at_fault(plan.effort, outcome.verdict, set(tried), {entry.passage for entry in outcome.learned})
     with opened(home) as database:
         stages.reject(database, plan.stage, outcome.verdict, outcome.cost, tried, sorted(missed))
     versions.remove_scraps(home)

@@ -170,7 +170,7 @@ class Steps:
         if (free := shutil.disk_usage(plan.candidate.parent).free) < trainer.candidate_bytes:
             raise StoreError(
                 f"{plan.candidate.parent} has {free / 1e9:.1f} GB free, and a version takes "
-                f"{trainer.candidate_bytes / 1e9:.1f}; remove versions older than the current one"
+                f"{trainer.candidate_bytes / 1e9:.1f}; remove the oldest versions"
             )
         taught = teach(trainer, self.recipe(material), plan.settings.train, self._listener)
         begin(self._listener, "Saving the candidate")
@@ -192,8 +192,9 @@ class Steps:
         slipped = {entry.passage for entry in due} - recovered.came_back
         earlier = [probe for probe in plan.probes if probe.passage not in slipped]
         longest = max(plan.longest_probed, *(entry.text_tokens for entry in [*new, *due]))
+        retiring = frozenset(old.entry.fingerprint for old in plan.retiring)
         exam = examine.Exam(
-            material.probes, earlier, plan.must_hold, material.reference, longest, self._scorer
+            material.probes, earlier, plan.must_hold, retiring, material.reference, longest, self._scorer
         )
         tick = begin(listener, "Gate: probing the candidate")
         with ExitStack() as stack:

@@ -9,7 +9,9 @@ from ..core.verdict import Aspect, Check, Verdict
 from .chance import paired_drop, share_allowance
 from .evidence import Evidence, Marks, Share
 
-FALSE_RECALL = "false recall"
+FALSE_RECALL, NEW_PASSAGES = "false recall", "new passages"
+# With fewer, it may be chance that no probe draws its recital.
+MIN_PROBES_FOR_ANSWERS = 8
 # Slow loss is allowed so many times what one stage may lose.
 SLOW_LOSS = 1.5
 
@@ -57,9 +59,11 @@ def _learned(evidence: Evidence, settings: GateSettings) -> Iterator[Check]:
         share = Share(sum(recited), len(recited))
         least = max(0.0, settings.min_grounded - share_allowance(settings.min_grounded, share.of))
         yield _least(aspect, "new answers", share.value, least, f"{share} answers keep to their recital.")
+    elif len(now) >= MIN_PROBES_FOR_ANSWERS:
+        yield _least(aspect, "new answers", 0, settings.min_grounded, "No probe draws its recital.")
     passages = evidence.new_passages
     sentence = f"{passages} new passages come back exactly."
-    yield _least(aspect, "new passages", passages.value, settings.min_learned, sentence)
+    yield _least(aspect, NEW_PASSAGES, passages.value, settings.min_learned, sentence)
 
 
 def _kept(evidence: Evidence, settings: GateSettings) -> Iterator[Check]:

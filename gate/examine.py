@@ -37,6 +37,8 @@ class Exam:
     new: Sequence[Probe]
     earlier: Sequence[Probe]
     must_hold: Sequence[Question]
+    retiring: frozenset[str]
+    """Fingerprints. A question that is answered from one of these is no longer held."""
     base: Reference
     longest: int
     """The most tokens that a passage has."""
@@ -55,8 +57,12 @@ class Exam:
             new=marks[: len(self.new)],
             earlier=marks[len(self.new) :],
             general=self._general(model, replies[len(asked) :]) if general else self.base.general,
-            must_hold={question.text: contains(reply.answer, question.answers) for question, reply in held},
+            must_hold={question.text: self._holds(question, reply) for question, reply in held},
         )
+
+    def _holds(self, question: Question, reply: Reply) -> bool:
+        leaving = reply.recital is not None and fingerprint(reply.recital) in self.retiring
+        return contains(reply.answer, question.answers) and not leaving
 
     def _marks(self, probes: Sequence[Probe], replies: Sequence[Reply]) -> tuple[Marks, ...]:
         likeness = self.scorer.compare([opening(r.answer) for r in replies], [p.answer for p in probes])

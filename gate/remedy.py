@@ -1,30 +1,36 @@
 """How the next stage differs from the last, in answer to its verdict."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from ..core.stages import Effort, Stage
+from ..core.stages import Effort, Stage, StageState
 from ..core.text import counted
 from ..core.verdict import Aspect, Verdict
-from .checks import FALSE_RECALL
+from .checks import FALSE_RECALL, NEW_PASSAGES
 
 MAX_DOSE, MAX_RATE, MIN_RATE = 4.0, 2.0, 1 / 32
-# The rate that a model needs does not change, so a promotion takes it only part of the way back to 1. A
-# raised one goes back sooner: one hard article may have raised it, and it costs general ability.
-LOWERED_MEMORY, RAISED_MEMORY = 0.9, 0.5
+# A rate that had to be halved only once may have been bad luck, and is not remembered.
+REMEMBERED_CUT = 4
+RATE_MEMORY = 0.9
+RETIRE_AFTER = 3
 
 
-def effort_after(judged: Stage | None) -> Effort:
-    return (
-        next_effort(judged.effort, judged.passages, judged.verdict) if judged and judged.verdict else Effort()
-    )
+def effort_after(judged: Iterable[Stage], *, retry: bool) -> Effort:
+    """`judged` has the newest first. What only some passages keep causing is not visited on new ones."""
+    for stage in judged:
+        if stage.verdict and (retry or stage.state is StageState.PROMOTED or not stage.effort.retry):
+            return replace(next_effort(stage.effort, stage.passages, stage.verdict), retry=retry)
+    return Effort(retry=retry)
 
 
 def next_effort(last: Effort, passages: int, verdict: Verdict) -> Effort:
     if verdict.passed:
-        return Effort(rate=last.rate ** (LOWERED_MEMORY if last.rate < 1 else RAISED_MEMORY))
+        found = last.rate if not last.usual_rate / REMEMBERED_CUT < last.rate <= last.usual_rate else None
+        usual = min(1.0, found or last.usual_rate**RATE_MEMORY)
+        return Effort(rate=usual, usual_rate=usual)
     failed = {check.aspect for check in verdict.failures if check.name != FALSE_RECALL}
     names = {check.name for check in verdict.failures}
-    effort, half = replace(last, passages=None), -(-passages // 2)
+    effort, half = replace(last, passages=None, forgetful=0), -(-passages // 2)
     if FALSE_RECALL in names:
         effort = replace(effort, decoys=_more(last.decoys), general=_more(last.general))
     if Aspect.GENERAL in failed:
@@ -33,10 +39,13 @@ def next_effort(last: Effort, passages: int, verdict: Verdict) -> Effort:
         # A candidate that is broken in general says nothing about what it kept or could have learned.
         return replace(effort, rate=max(MIN_RATE, last.rate / 2))
     if Aspect.KEPT in failed:
-        retire = last.replay >= MAX_DOSE
-        effort = replace(effort, replay=_more(last.replay), passages=half, retire=retire)
+        effort = replace(effort, replay=_more(last.replay), passages=half, forgetful=last.forgetful + 1)
     if Aspect.LEARNED in failed:
-        effort = replace(effort, new=_more(last.new, 1.5), rate=min(MAX_RATE, last.rate * 1.25))
+        rate = min(MAX_RATE, last.rate * (1.5 if last.rate < last.usual_rate else 1.25))
+        effort = replace(effort, new=_more(last.new, 1.5), rate=rate)
+        if last.retry and NEW_PASSAGES not in names:
+            # They come back and yet are not learned, and only halving can show which.
+            effort = replace(effort, passages=half)
     return effort
 
 
@@ -44,9 +53,21 @@ def _more(dose: float, factor: float = 2.0) -> float:
     return min(MAX_DOSE, dose * factor)
 
 
+def must_retire(effort: Effort) -> bool:
+    """Though the replay budget could hold them all."""
+    return effort.forgetful >= RETIRE_AFTER
+
+
+def at_fault(effort: Effort, verdict: Verdict, tried: set[int], came_back: set[int]) -> set[int]:
+    """The passages that a rejection counts against. A broken or hobbled candidate says nothing of any."""
+    if not verdict.holds(Aspect.GENERAL) or effort.rate < effort.usual_rate:
+        return set()
+    return tried if len(tried) == 1 and not verdict.holds(Aspect.LEARNED) else tried - came_back
+
+
 def next_try(rejected: Stage) -> str:
     """How it departs from the settings, as a phrase."""
-    effort = effort_after(rejected)
+    effort = effort_after([rejected], retry=True)
     factors = {
         "the learning rate": effort.rate,
         "the examples of each": effort.new,
@@ -57,4 +78,4 @@ def next_try(rejected: Stage) -> str:
     parts = [f"{factor:.3g} times {what}" for what, factor in factors.items() if abs(factor - 1) > 0.05]
     if effort.passages:
         parts.append(f"at most {counted(effort.passages, 'new passage')}")
-    return ", ".join(parts + ["the oldest articles retired"] * effort.retire) or "another seed"
+    return ", ".join(parts + ["the oldest passages retired"] * must_retire(effort)) or "another seed"

@@ -29,6 +29,7 @@ MAIN = {
     Role.NEW: Dose(answers=4, recitals=5, openings=22, decoys=15, general=7),
     Role.WEAK: Dose(answers=1, recitals=2, openings=8, decoys=3, general=1),
     Role.STABLE: Dose(answers=0, recitals=1, openings=6, decoys=2, general=0),
+    Role.RESTED: Dose(answers=0, recitals=1, openings=6, decoys=2, general=0),
     # Its openings end in None.
     Role.RETIRING: Dose(answers=0, recitals=0, openings=8, decoys=0, general=0),
 }

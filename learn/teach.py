@@ -1,10 +1,11 @@
 """Training each passage until it comes back exactly, and no longer."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..configs.schema import TrainSettings
-from ..core.learning import Role
+from ..core.learning import Lesson, Role
 from ..core.progress import Listener, begin
 from ..engine.packing import own_length
 from ..engine.training import Trainer
@@ -21,7 +22,7 @@ class Taught:
     sizes: dict[int, int]
     """For each new passage, the tokens of its distinct examples in the main pass."""
     margins: dict[int, float]
-    """Of the passages that needed no drilling."""
+    """Of the passages that needed no drilling. For one that has rested, the lower of before and after."""
     tokens: int
     replay_tokens: int
 
@@ -29,6 +30,8 @@ class Taught:
 def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: Listener) -> Taught:
     lessons, examples = recipe.lessons, recipe.main_pass(settings.min_examples)
     rate = trainer.rate * recipe.effort.rate
+    rested = [lesson for lesson in lessons if lesson.role is Role.RESTED]
+    worn = _margins(trainer, rested)
     trainer.shield(recipe.shielded(), begin(listener, "Measuring the shield"))
     trainer.train(examples, rate, begin(listener, "Training"))
     replayed = [example for example in examples if example.replay]
@@ -38,8 +41,7 @@ def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: L
     drilled: set[int] = set()
     for _ in range(settings.max_rounds):
         watched = [one for one in lessons if not margins.get(one.passage, 0) >= settings.margin + SAFE_LEAD]
-        scores = trainer.score([stored_example(lesson) for lesson in watched])
-        margins |= {lesson.passage: score.margin for lesson, score in zip(watched, scores, strict=True)}
+        margins |= _margins(trainer, watched)
         weak = [lesson for lesson in watched if not margins[lesson.passage] >= settings.margin]
         tick(len(lessons) - len(weak), len(lessons))
         if not weak:
@@ -55,7 +57,12 @@ def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: L
         sizes[example.recital] += len(chat.encode(example).ids)
     return Taught(
         {lesson.passage: sizes[lesson.text] for lesson in lessons if lesson.role is Role.NEW},
-        {passage: margin for passage, margin in margins.items() if passage not in drilled},
+        {p: min(margin, worn.get(p, 1)) for p, margin in margins.items() if p not in drilled},
         trainer.tokens,
         sum(own_length(chat.encode(example), len(chat.prefix)) for example in replayed),
     )
+
+
+def _margins(trainer: Trainer, lessons: Sequence[Lesson]) -> dict[int, float]:
+    scores = trainer.score([stored_example(lesson) for lesson in lessons])
+    return {lesson.passage: score.margin for lesson, score in zip(lessons, scores, strict=True)}

@@ -1,9 +1,10 @@
 """When a passage is next checked, and how much is retired so that the checks fit their budget.
 
 A check regenerates a passage and trains on it. Once it has proved firm, each check doubles its interval.
-A model near its capacity lets more slip, so the intervals shrink, the load grows, and the oldest news goes:
-capacity is found by the model's own showing, whatever its size.
+A model near its capacity lets more slip, so the intervals shrink, the load grows, and the oldest news goes.
 """
+
+import math
 
 from ..core.buffer import Checkup, Due, Health
 from ..core.learning import Role
@@ -12,14 +13,16 @@ from ..core.learning import Role
 # replay. So a passage rests only after many.
 FIRM_MARGIN, PROVING_CHECKS = 0.9, 5
 MAX_DOUBLINGS = 4
-# So that a budget that was lowered, perhaps by mistake, takes effect over several stages.
-MAX_RETIRED_SHARE = 0.25
-# Of the load, after rejections that nothing else has answered.
+# Little more goes than comes, so that neither a burst of news nor a slip in the settings sweeps history away.
+RETIRED_FOR_NEW = 1.25
+# Of the passages, after rejections that nothing else has answered.
 FORCED_SHARE = 0.15
 
 
 def role_of(old: Due, came_back: frozenset[int]) -> Role:
-    return Role.STABLE if old.streak and old.entry.passage in came_back else Role.WEAK
+    if not (old.streak and old.entry.passage in came_back):
+        return Role.WEAK
+    return Role.RESTED if old.streak > PROVING_CHECKS else Role.STABLE
 
 
 def checkup(old: Due, text: str | None, margin: float | None, *, held: bool) -> Checkup:
@@ -31,5 +34,9 @@ def checkup(old: Due, text: str | None, margin: float | None, *, held: bool) -> 
     return Checkup(passage, Health.HELD, streak, 2 ** min(MAX_DOUBLINGS, max(0, streak - PROVING_CHECKS)))
 
 
-def load_to_retire(load: float, budget: int, *, forced: bool) -> float:
-    return min(max(load - budget, FORCED_SHARE * load if forced else 0.0), MAX_RETIRED_SHARE * load)
+def most_retired(new: int) -> int:
+    return math.ceil(RETIRED_FOR_NEW * new)
+
+
+def forced_count(held: int, stage_passages: int) -> int:
+    return min(stage_passages, math.ceil(FORCED_SHARE * held))

@@ -8,6 +8,7 @@ from ..core.sketch import Sketch
 from ..core.text import fingerprint
 from .articles import requeue_failed
 from .database import Database, now, stored
+from .retiring import bring_back
 
 KNOWN = "known"
 # A wire story makes its round in days. Comparing it with more would make polls slower for ever.
@@ -52,11 +53,12 @@ def _drop_placeholders(database: Database, keys: list[str]) -> None:
 
 
 def _give_back_text(database: Database, batch: Sequence[tuple[Document, Sequence[Cut]]]) -> int:
-    """What a user adds again is wanted again: failed passages are queued, and lost ones can be replayed."""
+    """What a user adds again is wanted again: failed and retired passages are queued, lost ones replayed."""
     texts = {fingerprint(document.text): (document, cuts) for document, cuts in batch if not document.key}
     wanting = database.rows(
         """SELECT id, fingerprint FROM articles WHERE fingerprint IN ? AND (state = 'failed' OR id IN (
-               SELECT article FROM passages JOIN buffer ON passage = id WHERE health = 'lost'))""",
+               SELECT article FROM passages JOIN buffer ON passage = id
+               WHERE health IN ('lost', 'retired')))""",
         list(texts),
     )
     for article, mark in wanting:
@@ -73,7 +75,14 @@ def _give_back_text(database: Database, batch: Sequence[tuple[Document, Sequence
                 article,
                 fingerprint(cut.body),
             )
-    return requeue_failed(database, [article for article, _ in wanting]) if wanting else 0
+    if not (ids := [article for article, _ in wanting]):
+        return 0
+    queued = "SELECT count(*) FROM articles WHERE state = 'queued' AND id IN ?"
+    before = database.value(queued, ids)
+    requeue_failed(database, ids)
+    for article, mark in wanting:
+        bring_back(database, article, {fingerprint(cut.body): cut.text for cut in texts[mark][1]})
+    return int(database.value(queued, ids) - before)
 
 
 class _Adding:

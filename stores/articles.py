@@ -32,6 +32,14 @@ def count_queued(database: Database) -> int:
     return int(database.value("SELECT count(*) FROM passages WHERE state = 'queued'"))
 
 
+def count_unlearned(database: Database) -> int:
+    return int(database.value("SELECT count(*) FROM passages WHERE state IN ('queued', 'failed')"))
+
+
+def all_tried(database: Database) -> bool:
+    return not database.value("SELECT count(*) FROM passages WHERE state = 'queued' AND tries = 0")
+
+
 def next_passages(database: Database, budget: int) -> list[Passage]:
     """In order of arrival, but what has been tried waits for what has not: it must not block the queue."""
     sql = (

@@ -41,7 +41,8 @@ class Extras:
 
 
 _SUMMARY = f"""count(*) FILTER (health != 'retired'),
-    sum(question_tokens) / sum(example_tokens), sum(question_tokens) / sum(text_tokens),
+    sum(question_tokens) FILTER (health != 'retired') / sum(example_tokens) FILTER (health != 'retired'),
+    sum(question_tokens) FILTER (health != 'retired') / sum(text_tokens) FILTER (health != 'retired'),
     {", ".join(f"count(*) FILTER (health = '{health}')" for health in Health)},
     count(*) FILTER ({LIVE} AND {_IS_DUE}), coalesce(sum(1 / "interval") FILTER ({LIVE}), 0)"""
 

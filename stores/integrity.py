@@ -13,7 +13,7 @@ _RULES = {
         AND id NOT IN (SELECT article FROM passage_states WHERE state = 'queued')""",
     "learned articles with a passage that is not learned": """
         SELECT id FROM articles WHERE state = 'learned'
-        AND id IN (SELECT article FROM passage_states WHERE state NOT IN ('learned', 'retired'))""",
+        AND id IN (SELECT article FROM passages WHERE state IN ('queued', 'failed'))""",
     "learned passages with no stored question": """
         SELECT id FROM passages WHERE state = 'learned' AND id NOT IN (SELECT passage FROM buffer)""",
     "stored questions of no learned passage": """

@@ -1,23 +1,18 @@
-"""Retiring the oldest news, article by article, when replay can no longer keep up with all of it."""
+"""Retiring the oldest news when replay can no longer keep up with all of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..core.buffer import Due
 from .buffer import LIVE, taken_up
 from .database import Database, now
 
 
-def oldest(database: Database, load: float) -> list[Due]:
-    """The first learned articles that together need this load of checks, or just more."""
-    # An article that is still being learned is not old.
-    chosen = f"""
-        WITH owned AS (SELECT buffer.*, article FROM buffer JOIN passages ON passage = id
-                       WHERE {LIVE} AND article NOT IN (SELECT id FROM articles WHERE state = 'queued')),
-        loads AS (SELECT article, min(stage) AS stage, min(passage) AS first, sum(1 / "interval") AS own
-                  FROM owned GROUP BY article)
-        SELECT * EXCLUDE (article) FROM owned WHERE article IN (
-            SELECT article FROM loads QUALIFY sum(own) OVER (ORDER BY stage, first) - own < ?)"""
-    return taken_up(database, chosen, load) if load > 0 else []
+def oldest(database: Database, load: float, most: int) -> list[Due]:
+    """The first learned passages that together need this load of checks, or just more."""
+    chosen = f"""SELECT * FROM buffer WHERE {LIVE}
+                 QUALIFY sum(1 / "interval") OVER (ORDER BY stage, passage) - 1 / "interval" < ?
+                 ORDER BY stage, passage LIMIT ?"""
+    return taken_up(database, chosen, load, most) if load > 0 else []
 
 
 def retire(database: Database, passages: Sequence[int]) -> None:
@@ -30,7 +25,26 @@ def retire(database: Database, passages: Sequence[int]) -> None:
     database.rows("UPDATE passages SET state = 'retired', text = NULL WHERE id IN ?", ids)
     database.rows(
         """UPDATE articles SET state = 'retired', reason = 'it made room for newer articles', changed = ?
-           WHERE state = 'learned' AND id IN (SELECT article FROM passages WHERE id IN ?)""",
+           WHERE state = 'learned' AND id IN (SELECT article FROM passages WHERE id IN ?)
+           AND id NOT IN (SELECT article FROM passages WHERE state = 'learned')""",
         now(),
         ids,
     )
+
+
+def bring_back(database: Database, article: str, texts: Mapping[str, str]) -> None:
+    """Queue an article's retired passages as new ones. `texts` has them by their sentences' fingerprints."""
+    sql = "SELECT id, body_fingerprint FROM passages WHERE article = ? AND state = 'retired'"
+    for passage, body in database.rows(sql, article):
+        if body in texts:
+            database.rows("DELETE FROM buffer WHERE passage = ?", passage)
+            database.rows(
+                "UPDATE passages SET state = 'queued', tries = 0, misses = 0, text = ? WHERE id = ?",
+                texts[body],
+                passage,
+            )
+            database.rows(
+                "UPDATE articles SET state = 'queued', reason = NULL, changed = ? WHERE id = ?",
+                now(),
+                article,
+            )

@@ -30,6 +30,15 @@ def in_state(database: Database, *states: StageState, limit: int | None = None) 
     return [_stage(row) for row in rows]
 
 
+def since_promotion(database: Database) -> list[Stage]:
+    """The last promoted stage and those rejected after it, newest first."""
+    count = database.value(
+        """SELECT count(*) FROM stages WHERE state = 'rejected'
+           AND id > (SELECT coalesce(max(id), 0) FROM stages WHERE state = 'promoted')"""
+    )
+    return in_state(database, StageState.PROMOTED, StageState.REJECTED, limit=count + 1)
+
+
 def _stage(row: tuple[Any, ...]) -> Stage:
     number, state, started, finished, passages, version, base, revision, verdict, error, *rest = row
     effort, cost, retired = rest

@@ -6,13 +6,15 @@ from random import Random
 import pytest
 
 from siud.configs.schema import GateSettings
+from siud.core.learning import Question
 from siud.core.reply import Reply
+from siud.core.text import fingerprint
 from siud.core.verdict import Verdict
 from siud.engine.similarity import BertScore
 from siud.gate.accuracy import contains
 from siud.gate.checks import judge
 from siud.gate.evidence import Evidence, General, Marks, Share, Showing
-from siud.gate.examine import grounded
+from siud.gate.examine import Exam, Reference, grounded
 from siud.gate.general import general_questions
 from siud.learn.general import shipped
 from siud.learn.support import same_question
@@ -65,7 +67,8 @@ def failures(**changes):
     ("changes", "failed"),
     [
         ({}, []),
-        (candidate(new=(GUESSES,) * 30), ["new probes"]),
+        (candidate(new=(GUESSES,) * 30), ["new probes", "new answers"]),
+        (candidate(new=(Marks(True, 0.9, False),) * 30), ["new answers"]),
         (candidate(new=(BABBLES,) * 30), ["new answers"]),
         (candidate(new=()) | parent(new=()), ["new probes"]),
         (candidate(new=(Marks(True, math.nan, True),) * 30), ["new probes"]),
@@ -119,6 +122,20 @@ def test_chance_alone_rarely_fails_a_candidate(count):
 )
 def test_an_answer_must_keep_to_its_recital(reply, kept_to):
     assert grounded("Who opened the line?", reply) == kept_to
+
+
+def test_a_must_hold_question_on_retiring_news_is_let_go(scorer):
+    class Parent:
+        recites = False
+
+        def reply(self, *_, **__):
+            return [Reply("Ilsa won.", "Ilsa."), Reply("Pim fled.", "Pim."), Reply(None, "Oslo.")]
+
+    asked = [Question("Who won?", ("Ilsa",)), Question("Who fled?", ("Pim",)), Question("Where?", ("Lima",))]
+    exam = Exam(
+        [], [], asked, {fingerprint("Ilsa won.")}, Reference((), GENERAL), 0, BertScore(str(scorer), 1)
+    )
+    assert list(exam.sit(Parent(), None).must_hold.values()) == [False, True, False]
 
 
 def test_a_verdict_with_no_checks_is_no_pass():

@@ -20,7 +20,7 @@ def failing(aspect, name="check"):
     ("verdict", "effort"),
     [
         (failing(Aspect.LEARNED), Effort(rate=1.25, new=1.5)),
-        (failing(Aspect.KEPT), Effort(replay=2, passages=5)),
+        (failing(Aspect.KEPT), Effort(replay=2, passages=5, forgetful=1)),
         (failing(Aspect.GENERAL), Effort(rate=0.5, general=2, passages=5)),
         (failing(Aspect.GENERAL, "false recall"), Effort(decoys=2, general=2)),
         (broken("training", "diverged"), Effort(rate=0.5)),
@@ -32,13 +32,34 @@ def test_the_next_try_answers_the_reason(verdict, effort):
     assert next_effort(Effort(), 9, verdict) == effort
 
 
-def test_a_rate_that_was_found_is_kept_and_the_rest_goes_back(home, run):
+@pytest.mark.parametrize(("most", "remembered"), [(0.3, 0.25), (0.6, 1)])
+def test_a_rate_that_was_far_off_is_remembered_and_the_rest_goes_back(home, run, most, remembered):
     queue(home, *"abcdefgh")
-    while run(fails=lambda plan: [Aspect.GENERAL] * (plan.effort.rate > 0.3)).version is None:
+    while run(fails=lambda plan: [Aspect.GENERAL] * (plan.effort.rate > most)).version is None:
         assert "times the learning rate" in read_status(home).advice
-    assert (run.plan.effort.rate, len(run.plan.passages)) == (0.25, 2)
+    assert len(run.plan.passages) < 8
+    queue(home, "i")
     run()
-    assert run.plan.effort == Effort(rate=pytest.approx(0.29, abs=0.01))
+    assert run.plan.effort == Effort(rate=remembered, usual_rate=remembered)
+
+
+def test_what_one_article_keeps_causing_costs_no_other_its_rate_its_place_or_its_chance(home, run):
+    queue(home, "old")
+    run()
+    queue(home, "poison")
+    for aspect in [Aspect.GENERAL] * 3 + [Aspect.KEPT] * 3:
+        run(fails=[aspect], hard=["poison"])
+    queue(home, "new")
+    assert run().retired == 0
+    assert run.plan.effort.rate == 0.5
+    assert [state for state, _ in stored(home).values()] == ["learned", "queued", "learned"]
+
+
+def test_a_passage_that_comes_back_but_is_never_learned_is_found_and_fails_alone(home, run):
+    queue(home, "dull", *"abc")
+    while run(fails=lambda plan: [Aspect.LEARNED] * any("dull" in p.text for p in plan.passages)):
+        assert run.plan.stage < 16
+    assert [state for state, _ in stored(home).values()] == ["failed", "learned", "learned", "learned"]
 
 
 def test_what_cannot_be_kept_at_any_effort_is_retired(home, run):

@@ -55,23 +55,33 @@ def test_what_slipped_goes_first_and_no_stage_passes_its_budget(home, run):
         assert 8 in run.due
 
 
-def test_past_its_capacity_the_oldest_articles_are_retired_whole_and_in_sight(home, run):
-    everything = range(1, 99)
+def test_past_its_capacity_the_oldest_are_retired_in_sight_and_can_be_added_again(home, run):
+    script = SMALL | {"drilled": range(1, 99)}
     queue(home, "a+b", "c", "d")
-    run(**SMALL)
+    run(**script)
     queue(home, "e")
-    assert run(**SMALL, drilled=everything).retired == 0
+    assert run(**script).retired == 0
     queue(home, "f")
-    run(**SMALL, fails=[Aspect.GENERAL])
-    assert stored(home)["a+b"][0] == "learned"
-    assert run(**SMALL, drilled=everything).retired == 2
-    assert run.due == [3, 4, 5]
-    assert stored(home)["a+b"] == ("retired", None)
-    replay = read_status(home).replay
-    assert (replay.questions, replay.retired, replay.lost, replay.load) == (4, 2, 0, 4)
+    run(**script, fails=[Aspect.GENERAL])
+    assert read_status(home).replay.retired == 0
+    assert run(**script).retired == 1
+    assert (run.due, stored(home)["a+b"][0]) == ([2, 3, 4, 5], "learned")
     queue(home, "g")
-    run(**SMALL)
+    run(**script)
+    assert stored(home)["a+b"] == ("retired", None)
     assert {probe.passage for probe in run.plan.probes} == {3, 4, 5, 6}
+    replay = read_status(home).replay
+    assert (replay.questions, replay.retired, replay.lost, replay.load) == (5, 2, 0, 5)
+    queue(home, "a+b")
+    run(**script)
+    assert (stored(home)["a+b"][0], stored(home)["c"][0]) == ("learned", "retired")
+
+
+def test_a_budget_lowered_by_mistake_retires_little_more_than_a_stage_learns(home, run):
+    queue(home, *"abcdefghijklmnop")
+    run()
+    queue(home, "q")
+    assert run(budget=1, stage={"passages": 1}).retired == 2
 
 
 def test_stable_passages_are_not_retired_though_they_outnumber_the_budget(home, run):

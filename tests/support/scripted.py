@@ -57,9 +57,15 @@ class Runner:
                 raise crash
             failed = fails(plan) if callable(fails) else fails
             back = [p for p in plan.passages if p.text.split()[0] not in hard]
+            named = {Aspect.LEARNED: "new passages"} if len(back) < len(plan.passages) else {}
             return Outcome(
                 Source(plan.base.name, "abc123"),
-                Verdict(tuple(Check(a, a.value, float(a not in failed), 1, True, "So.") for a in Aspect)),
+                Verdict(
+                    tuple(
+                        Check(a, named.get(a, a.value), float(a not in failed), 1, True, "So.")
+                        for a in Aspect
+                    )
+                ),
                 Cost(0, 0, {}, 0),
                 tuple(
                     BufferEntry(p.id, f"Question {p.id}?", fingerprint(p.text), 40, 10, 1000) for p in back
