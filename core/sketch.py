@@ -7,6 +7,7 @@ words, a sketch has short hashes of a text's names and figures, and a retelling 
 import hashlib
 import re
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,7 +20,11 @@ MAX_ADDED_NAMES = 3
 MAX_FACTS = 2000
 
 _AGENCY = re.compile(r"\b(Reuters|(The )?Associated Press|AP|AFP|dpa|PA Media|UPI|Bloomberg)\b")
-_NEGATION = re.compile(r"(?i)\b(not|no|never|cannot)\b|n['’]t\b")
+# With the commonest words that turn a story into its opposite.
+_NEGATION = re.compile(
+    r"(?i)n['’]t\b|\b(?:not|no|never|cannot|down|lower|less|fewer|fell|falls?|drop(?:s|ped)?|declin\w+|decreas\w+|"
+    r"cuts?|los[et]s?|loss|reject\w*|den(?:y|ies|ied)|fail\w*|against|acquit\w+|block\w*)\b"
+)
 _FIGURE = re.compile(
     r"(?i)\d+(?:[.,]\d+)*|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
     r"(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|"
@@ -29,9 +34,7 @@ _HEAD = struct.Struct(f"<{HASHES}sII")
 
 
 def _short(facts: list[str]) -> tuple[int, ...]:
-    """In the order of their first mention."""
-    hashes = (hashlib.shake_128(fact.lower().encode()).digest(2) for fact in dict.fromkeys(facts))
-    return tuple(dict.fromkeys(int.from_bytes(own) for own in hashes))
+    return tuple(int.from_bytes(hashlib.shake_128(fact.lower().encode()).digest(2)) for fact in facts)
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,13 @@ class Sketch:
 
     @classmethod
     def of(cls, text: str) -> Self | None:
-        """None for a text that is too short to tell, or that is a table of facts."""
+        """None for a text that is too short to tell, a table of facts, or in a script that marks no names."""
         text = _AGENCY.sub("", text)
-        if len(distinct := set(normalised(text))) < MIN_WORDS:
+        uncased = sum(letter.isalpha() and letter.lower() == letter.upper() for letter in text)
+        if len(distinct := set(normalised(text))) < MIN_WORDS or uncased >= MIN_WORDS:
             return None
         capitals = (word for word in words(text) if word.lstrip("\"“‘'([")[:1].isupper())
-        names = _short([name for word in capitals for name in content_words(word)])
+        names = tuple(dict.fromkeys(_short([name for word in capitals for name in content_words(word)])))
         figures = _short(_FIGURE.findall(text))
         if len(names) + len(figures) > MAX_FACTS:
             return None
@@ -68,9 +72,8 @@ class Sketch:
             self.negations == earlier.negations
             and not (added and dropped)
             and len(added) <= MAX_ADDED_NAMES
-            and set(self.figures) <= set(earlier.figures)
-            and _in_one_order(self.names, earlier.names)
-            and _in_one_order(self.figures, earlier.figures)
+            and _within([name for name in self.names if name not in added], earlier.names)
+            and _within(self.figures, earlier.figures)
         )
 
     def packed(self) -> bytes:
@@ -85,7 +88,7 @@ class Sketch:
         return cls(int.from_bytes(minima), negations, facts[:names], facts[names:])
 
 
-def _in_one_order(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
-    """Who beat whom is in the order alone."""
-    shared = set(one) & set(other)
-    return [fact for fact in one if fact in shared] == [fact for fact in other if fact in shared]
+def _within(facts: Iterable[int], earlier: Iterable[int]) -> bool:
+    """In the same order too, which alone says who beat whom."""
+    left = iter(earlier)
+    return all(fact in left for fact in facts)

@@ -31,8 +31,10 @@ def choose(home: Home, settings: Settings) -> Plan | None:
             return None
         budget = settings.replay.passages
         held = buffer.summary(database)
-        if must_retire(effort):
-            leaving = retiring.oldest(database, held.load, forced_count(held.held, settings.stage.passages))
+        if shares := must_retire(effort):
+            leaving = retiring.oldest(
+                database, held.load, shares * forced_count(held.held, settings.stage.passages)
+            )
         else:
             leaving = retiring.oldest(database, held.load - budget, most_retired(len(passages)))
         gone = {old.entry.passage for old in leaving}

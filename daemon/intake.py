@@ -1,11 +1,13 @@
 """Polling feeds and adding files. The database is held only to store what has been read."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
+from random import random
 
 from ..configs.schema import IngestSettings
 from ..core.articles import Document, Feed
@@ -24,6 +26,8 @@ from .access import opened
 
 # So many documents are stored at once: an interruption loses no more work than that.
 PAGE_BATCH, FILE_BATCH = 20, 200
+# For one feed's pages in one poll, so that the other feeds and the stage get their turn.
+PAGES_SECONDS = 600
 
 
 @dataclass
@@ -65,7 +69,10 @@ class Intake:
         keys = {entry.document.key or "" for entry in entries}
         with opened(self.home) as database:
             known = adding.known_entries(database, keys)
+            waiting = adding.waiting_entries(database, keys)
         fresh = [entry for entry in entries if entry.document.key not in known]
+        # Pages that failed before go last and in any order, or the same few would use up every poll.
+        fresh.sort(key=lambda entry: 1 + random() if entry.document.key in waiting else 0)
         self.tally[adding.KNOWN] += len(entries) - len(fresh)
         if fresh:
             self._store(
@@ -79,7 +86,11 @@ class Intake:
 
     def _fetched(self, entries: Sequence[Entry], feed: Feed, visitor: Visitor) -> Iterator[Document]:
         tick = begin(self.listener, f"Reading feed {feed.id}")
+        deadline = time.monotonic() + PAGES_SECONDS
         for number, entry in enumerate(entries, 1):
+            if time.monotonic() > deadline:
+                self.warn(f"{_named(feed)}: {len(entries) - number + 1:,} entries wait for the next poll")
+                return
             try:
                 document, problem = with_page(entry, feed, visitor)
             except Exception as error:

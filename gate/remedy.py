@@ -11,7 +11,8 @@ from .checks import FALSE_RECALL, NEW_PASSAGES
 MAX_DOSE, MAX_RATE, MIN_RATE = 4.0, 2.0, 1 / 32
 # A rate that had to be halved only once may have been bad luck, and is not remembered.
 REMEMBERED_CUT = 4
-RATE_MEMORY = 0.9
+# Even then one article may have been the cause, so each promotion takes the rate part of the way back.
+RATE_MEMORY = 0.75
 RETIRE_AFTER = 3
 
 
@@ -53,9 +54,9 @@ def _more(dose: float, factor: float = 2.0) -> float:
     return min(MAX_DOSE, dose * factor)
 
 
-def must_retire(effort: Effort) -> bool:
-    """Though the replay budget could hold them all."""
-    return effort.forgetful >= RETIRE_AFTER
+def must_retire(effort: Effort) -> int:
+    """How many shares of the oldest passages go, though the replay budget could hold them all."""
+    return max(0, effort.forgetful - RETIRE_AFTER + 1)
 
 
 def at_fault(effort: Effort, verdict: Verdict, tried: set[int], came_back: set[int]) -> set[int]:
@@ -78,4 +79,4 @@ def next_try(rejected: Stage) -> str:
     parts = [f"{factor:.3g} times {what}" for what, factor in factors.items() if abs(factor - 1) > 0.05]
     if effort.passages:
         parts.append(f"at most {counted(effort.passages, 'new passage')}")
-    return ", ".join(parts + ["the oldest passages retired"] * must_retire(effort)) or "another seed"
+    return ", ".join(parts + ["the oldest passages retired"] * bool(must_retire(effort))) or "another seed"

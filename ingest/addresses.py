@@ -11,7 +11,10 @@ import httpx
 from ..core.errors import SourceError
 
 _USER = re.compile(r"(?<=://)[^/?#]*@")
-_SECRET = re.compile(r"(?i)([?&;][\w.-]*(?:key|token|secret|pass\w*|pwd|auth|sig|signature)=)[^&#]*")
+_SECRET = re.compile(
+    r"(?i)([?&;][\w.-]*(?:key|token|secret|pass(?:word|wd|code)?|pwd|jwt|auth(?:orization)?|sig|signature)=)[^&#]*"
+)
+_OPAQUE = re.compile(r"(?<==)[\w%.~+/=-]{16,}(?=$|[&;#])")
 _TRACKING = re.compile(r"(?i)utm_\w*=|fbclid=|gclid=")
 
 Resolver = Callable[[str], set[str]]
@@ -26,7 +29,14 @@ def is_web(url: str) -> bool:
 
 
 def redacted(url: str) -> str:
-    """Without a password or a token, for anything that is shown or published."""
+    """A feed's address, or what was typed for one, without anything that may be a password or a token."""
+    if not is_web(url):
+        url = re.sub(r"^(\w+://)?.*:.*@", r"\1", url)
+    return _OPAQUE.sub("***", redacted_link(url))
+
+
+def redacted_link(url: str) -> str:
+    """An article's address, in which a long value is more likely to name the article."""
     return _SECRET.sub(r"\1***", _USER.sub("", url))
 
 

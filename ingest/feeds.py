@@ -1,20 +1,18 @@
 """A feed's entries, each with the feed's own text."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ..core.articles import Bookmark, Document, Feed
 from ..core.errors import SourceError
 from ..core.text import fingerprint, share_in
-from .addresses import is_web, redacted
+from .addresses import is_web, redacted_link
 from .fetch import UnavailableError
 from .items import Item, NotAFeedError, read_items
 from .manners import Visitor
 from .markup import feed_links
 
-BOILERPLATE_CHARACTERS = 200
 MIN_SHARE_OF_TITLE = 0.3
 # Some servers answer "not modified" whatever happens, so a feed is read whole this often.
 TRUST_VALIDATORS = timedelta(hours=6)
@@ -30,22 +28,28 @@ class Entry:
 
 def read_feed(feed: Feed, visitor: Visitor, now: datetime) -> tuple[list[Entry], Bookmark]:
     """No entries if it has not changed. Its address never changes, wherever that leads today."""
-    mark = feed.bookmark
+    mark, trouble = feed.bookmark, None
     if mark and mark.address != feed.url:
         try:
             return _read(feed, mark.address, visitor, now)
         except UnavailableError:
             raise
-        except SourceError:
-            # The site may name another by now.
-            mark = None
+        except SourceError as error:
+            trouble = error
     try:
         return _read(feed, feed.url, visitor, now)
-    except _PageError as error:
-        # Where a feed has been, a page is a maintenance notice, and the feed that it names another one.
-        for link in () if mark else error.links[:MAX_LINKS_TRIED]:
-            with suppress(NotAFeedError):
+    except _PageError as page:
+        # Where a feed has been, a page is a maintenance notice. And while a site still names its feed, the
+        # others that it names are no substitute: they may be its readers' comments.
+        if mark and (mark.address == feed.url or mark.address in page.links):
+            raise trouble or page from None
+        for link in page.links[:MAX_LINKS_TRIED]:
+            try:
                 return _read(feed, link, visitor, now)
+            except UnavailableError:
+                raise
+            except SourceError:
+                continue
         raise
 
 
@@ -74,7 +78,7 @@ def _entries(items: list[Item], feed: Feed) -> list[Entry]:
     tellings = Counter(text for text, _ in {(item.text, item.title) for item in items})
     entries = []
     for item in items:
-        url = redacted(item.link) if is_web(item.link) else None
+        url = redacted_link(item.link) if is_web(item.link) else None
         own_page = pages[item.link.partition("#")[0]] == 1
         page = item.link if feed.pages and url and own_page else None
         # Feeds reuse ids and links for other stories, so neither alone names an entry. Its text may change
@@ -90,6 +94,4 @@ def _entries(items: list[Item], feed: Feed) -> list[Entry]:
 
 def _is_boilerplate(item: Item) -> bool:
     """Such as "An update is available" under every advisory's title: there, the title is the news."""
-    return (
-        0 < len(item.text) <= BOILERPLATE_CHARACTERS and share_in(item.title, item.text) < MIN_SHARE_OF_TITLE
-    )
+    return bool(item.text) and share_in(item.title, item.text) < MIN_SHARE_OF_TITLE

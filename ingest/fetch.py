@@ -108,6 +108,9 @@ async def _read(response: httpx.Response) -> Fetched:
         if response.is_server_error or status == 429:
             raise UnavailableError(problem, _pause_end(response))
         raise SourceError(problem)
+    if "," in headers.get("content-encoding", ""):
+        # One chunk of it could fill the memory before its size is seen.
+        raise SourceError("is compressed more than once")
     content = bytearray()
     async for chunk in response.aiter_bytes():
         content += chunk

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from ..core.articles import Document
 from ..core.errors import SourceError, brief
 from ..core.text import clean, one_line
-from .addresses import redacted
+from .addresses import redacted_link
 from .dates import parse_date
 from .markup import fragment_text, page_document
 from .passages import SUBJECT_BYTES
@@ -151,4 +151,4 @@ def document_of(fields: Fields) -> Document:
 
     url, published = optional("url"), optional("published")
     when = parse_date(published) if published else None
-    return Document(text, optional("title"), url and redacted(url), when, optional("id"))
+    return Document(text, optional("title"), url and redacted_link(url), when, optional("id"))

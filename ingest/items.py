@@ -3,10 +3,11 @@
 import io
 import json
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import MAXYEAR, UTC, datetime
 from html import unescape
 from typing import Any
 from urllib.parse import urljoin
@@ -21,10 +22,7 @@ from .dates import parse_date
 from .fetch import Fetched
 from .markup import fragment_text
 
-# Some publishers write an emoji as two of these, on which feedparser gives up the whole feed.
-_SURROGATE = re.compile(
-    rb"&#(?:x0*d[89a-f][0-9a-f]{2}|5(?:529[6-9]|5[3-9]\d\d|6\d{3}|7[0-2]\d\d|73[0-3]\d|734[0-3]));", re.I
-)
+_REFERENCE = re.compile(rb"&#(?:x([0-9a-f]{1,20})|([0-9]{1,20}));", re.I)
 # Earlier dates are a publishing system's way to say that there is none.
 FIRST_YEAR = 1971
 MAX_ITEMS = 10_000
@@ -67,10 +65,18 @@ def _require_few(count: int) -> None:
         raise SourceError(f"has more than {MAX_ITEMS:,} entries")
 
 
+def _if_possible(reference: re.Match[bytes]) -> bytes:
+    """Some publishers write an emoji as two surrogates, on which feedparser gives up the whole feed."""
+    code = int(reference[1], 16) if reference[1] else int(reference[2])
+    return b"" if 0xD800 <= code <= 0xDFFF or code > sys.maxunicode else reference[0]
+
+
 def _xml_items(fetched: Fetched) -> list[Item]:
     _require_few(len(_ITEM_TAG.findall(fetched.content)))
     headers = {"content-location": fetched.url, "content-type": fetched.content_type}
-    parsed = feedparser.parse(io.BytesIO(_SURROGATE.sub(b"", fetched.content)), response_headers=headers)
+    parsed = feedparser.parse(
+        io.BytesIO(_REFERENCE.sub(_if_possible, fetched.content)), response_headers=headers
+    )
     version = parsed.get("version") or ""
     if not parsed.entries and (not version or isinstance(parsed.get("bozo_exception"), SAXException)):
         raise NotAFeedError
@@ -100,7 +106,7 @@ def _item(entry: Any, *, atom: bool) -> Item:
 def _published(entry: Any) -> datetime | None:
     for name in ("published", "updated"):
         parts = dict.get(entry, f"{name}_parsed")
-        if parts and parts[0] >= FIRST_YEAR:
+        if parts and FIRST_YEAR <= parts[0] < MAXYEAR:
             moment = datetime(*parts[:5], min(parts[5], 59), tzinfo=UTC)  # type: ignore[misc]
             # feedparser keeps only UTC, in which an American evening's news is a day late.
             with suppress(SourceError):

@@ -1,5 +1,7 @@
 """Lists of feeds, as feed readers exchange them."""
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,12 +9,15 @@ from xml.etree import ElementTree
 from ..core.errors import SourceError, brief
 
 _NO_PAGES = "siudNoPages"
+_BARE_AMPERSAND = re.compile(rb"&(?=[\w ])(?!\w+;)")
 
 
 def read_opml(file: Path) -> list[tuple[str, bool]]:
     """Each address, and whether its pages may be fetched."""
     try:
-        outlines = ElementTree.parse(file).iter("outline")
+        # As people save them: with blank lines before the declaration, and bare ampersands in addresses.
+        tidied = _BARE_AMPERSAND.sub(b"&amp;", file.read_bytes().removeprefix(BOM_UTF8).lstrip())
+        outlines = ElementTree.fromstring(tidied).iter("outline")
     except (OSError, ElementTree.ParseError, ValueError, LookupError) as error:
         raise SourceError(f"{file} cannot be read as OPML: {brief(error)}") from None
     found = [

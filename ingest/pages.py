@@ -19,11 +19,11 @@ _WALL = re.compile(r"cookie|consent|javascript|subscri|abonn|sign in|log in|not 
 # What a wall says to its reader, and a story about cookies does not.
 _PLEA = re.compile(
     r"\b(we|wir|nous|our partners|this (web)?site)\b[^.]{0,60}\b(cookies|consent)\b"
-    r"|\b(accept|reject|manage)( all| your)? (cookies|preferences|privacy|choices)|\b(accept|reject) all\b"
+    r"|\b(accept|reject|manage)( all| your)? (cookies|preferences|privacy|choices)"
     r"|\b(enable|turn on|activate|requires?|activer)\b[^.]{0,20}javascript"
     r"|javascript[^.]{0,20}\b(disabled|required|not available|aktivieren)"
     r"|\b(subscribe|sign in|log in|register)\b[^.]{0,30}\bto (continue|keep|read)"
-    r"|\byour (browser|ad ?blocker|consent|privacy)\b|\b(you are|you.re) (not a robot|(a )?human)",
+    r"|\byour (browser|ad ?blocker|privacy (choices|settings))\b|\b(you are|you.re) (not a robot|(a )?human)",
     re.I,
 )
 MAX_PLEA_SHARE = 0.5

@@ -13,10 +13,16 @@ from .retiring import bring_back
 KNOWN = "known"
 # A wire story makes its round in days. Comparing it with more would make polls slower for ever.
 RECENT_ARTICLES = 20_000
+_RETELLS = "it retells article"
 
 
 def known_entries(database: Database, keys: Iterable[str]) -> set[str]:
     return set(database.column("SELECT key FROM entries WHERE NOT retry AND key IN ?", list(keys)))
+
+
+def waiting_entries(database: Database, keys: Iterable[str]) -> set[str]:
+    """Those whose pages could not be had at an earlier poll."""
+    return set(database.column("SELECT key FROM entries WHERE retry AND key IN ?", list(keys)))
 
 
 def add_articles(
@@ -25,6 +31,10 @@ def add_articles(
     """Store what is new. Returns how many were queued, skipped and known already."""
     with database.transaction():
         _drop_placeholders(database, [doc.key for doc, _ in batch if doc.key and not doc.retry])
+        by_hand = [fingerprint(document.text) for document, _ in batch if not document.key]
+        database.rows(
+            "DELETE FROM articles WHERE starts_with(reason, ?) AND fingerprint IN ?", _RETELLS, by_hand
+        )
         adding = _Adding(database, batch, feed)
         tally = Counter(adding.add(document, cuts) for document, cuts in batch)
         database.insert("articles", adding.articles)
@@ -116,11 +126,11 @@ class _Adding:
         )
         # What a user adds by hand is wanted as it is.
         recent = database.rows(
-            """SELECT id, sketch FROM articles WHERE sketch IS NOT NULL AND state != 'failed'
+            """SELECT id, feed, url, sketch FROM articles WHERE sketch IS NOT NULL AND state != 'failed'
                ORDER BY number DESC LIMIT ?""",
             0 if feed is None else RECENT_ARTICLES,
         )
-        self._sketches = {article: Sketch.unpacked(packed) for article, packed in recent}
+        self._sketches = [(name, own, url, Sketch.unpacked(packed)) for name, own, url, packed in recent]
         self._last_article = database.value("SELECT coalesce(max(number), 0) FROM articles")
         self._last_passage = database.value("SELECT coalesce(max(id), 0) FROM passages")
 
@@ -138,10 +148,8 @@ class _Adding:
         if mark:
             self._by_text[mark] = article
         sketch = Sketch.of(document.text) if cuts else None
-        retold = self._retold(sketch)
+        retold = sketch and self._retold(document, sketch)
         queued = not retold and any(fingerprint(cut.body) not in self._bodies for cut in cuts)
-        if queued and sketch and self._feed is not None:
-            self._sketches[article] = sketch
         for cut in cuts if queued else ():
             self._queue(article, cut)
         state = ArticleState.QUEUED if queued else ArticleState.SKIPPED
@@ -165,9 +173,12 @@ class _Adding:
         )
         return state.value
 
-    def _retold(self, sketch: Sketch | None) -> str | None:
-        told = (article for article, earlier in self._sketches.items() if sketch and sketch.retells(earlier))
-        return next((f"it retells article {article}" for article in told), None)
+    def _retold(self, document: Document, sketch: Sketch) -> str | None:
+        """Two links of one feed are two stories, however alike: many feeds write them all from one form."""
+        for article, feed, url, earlier in self._sketches:
+            if (feed != self._feed or (url and url == document.url)) and sketch.retells(earlier):
+                return f"{_RETELLS} {article}"
+        return None
 
     def _name(self, document: Document, mark: str | None) -> str:
         """The user's own id, unless another text has it."""

@@ -34,7 +34,9 @@ def retire(database: Database, passages: Sequence[int]) -> None:
 
 def bring_back(database: Database, article: str, texts: Mapping[str, str]) -> None:
     """Queue an article's retired passages as new ones. `texts` has them by their sentences' fingerprints."""
-    sql = "SELECT id, body_fingerprint FROM passages WHERE article = ? AND state = 'retired'"
+    sql = """SELECT id, body_fingerprint FROM passages WHERE article = ? AND state = 'retired'
+             AND body_fingerprint NOT IN (
+                 SELECT body_fingerprint FROM passages WHERE state IN ('queued', 'learned'))"""
     for passage, body in database.rows(sql, article):
         if body in texts:
             database.rows("DELETE FROM buffer WHERE passage = ?", passage)

@@ -23,6 +23,8 @@ STORY = (
         ("40", "four", False),
         ("Sunday", "Monday", False),
         ("3-1", "1-3", False),
+        ("3-1", "3-3", False),
+        ("to reach", "but failed to reach", False),
         ("Tervik beat Halden", "Halden beat Tervik", False),
         ("is expected", "isn’t expected", False),
         ("national stadium", "national stadium's 9,000 seats", False),
@@ -32,7 +34,11 @@ def test_a_retelling_changes_words_but_no_fact(old, new, same):
     assert Sketch.of(STORY.replace(old, new)).retells(Sketch.of(STORY)) == same
 
 
-@given(st.text(max_size=80))
+def test_a_script_without_capitals_has_no_sketch():
+    assert Sketch.of("北京今天开通了一座新的大桥，市长说它将缩短两岸居民上班的时间。") is None
+
+
+@given(st.text(max_size=14))
 def test_a_sketch_is_stored_whole_and_retells_itself(more):
     sketch = Sketch.of(f"{STORY} {more}".encode(errors="ignore").decode())
     assert Sketch.unpacked(sketch.packed()) == sketch

@@ -155,6 +155,8 @@ def test_a_changing_count_of_comments_makes_no_new_article_and_pages_stay_refuse
         ("<pubDate>Mon, 03 Mar 2031 20:00:00 -0500</pubDate>", "The ferry is back. [3 March 2031]"),
         ("<pubDate>Mon, 01 Jan 0001 00:00:00 +0000</pubDate>", "The ferry is back. [read "),
         ("<title>Big day &#55357;&#xDE00;</title>", "The ferry is back. [Big day, read "),
+        ("<title>Big day &#055357;&#1114112;</title>", "The ferry is back. [Big day, read "),
+        ("<pubDate>9999-12-31T23:59:59-05:00</pubDate>", "The ferry is back. [read "),
         ("<title>&lt;b>Big&lt;/b> day&lt;![foo]></title>", "The ferry is back. [Big day"),
         (
             "<media:description>A photograph of the harbour at dawn.</media:description>",

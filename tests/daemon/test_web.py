@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
+import scripted
 import web
 from polling import FULL, MORE, TEASER, poll
 
 from siud.daemon.access import opened
 from siud.ingest import items, manners
+from siud.ingest.opml import read_opml
 from siud.stores import feeds
 
 ARTICLE = web.page("Ferry returns", FULL, MORE)
@@ -70,6 +72,10 @@ def test_a_sites_address_finds_its_feed_and_finds_it_again(home, site):
     poll(home)
     assert site.paths == ["/", "/api", "/feed.xml", "/feed.xml"]
     del site.routes["/feed.xml"]
+    site.put(
+        "/", naming(("rss+xml", "feed.xml"), ("rss+xml", site.feed({"description": "First!"}, path="/c")))
+    )
+    assert poll(home)[1] == [f"feed 1 ({site.root}/) answered 404 Not Found"]
     site.put("/", naming(("rss+xml", site.feed({"description": MORE}, path="/new.xml"))))
     assert len(poll(home)[0]) == 2
 
@@ -145,7 +151,7 @@ def test_a_site_that_asks_for_a_pause_gets_no_request_for_any_page(home, site):
     assert site.paths == ["/feed.xml", "/robots.txt", "/0", "/feed.xml"]
     change(home, "UPDATE holds SET until = until - INTERVAL 1 HOUR")
     site.put("/0", ARTICLE)
-    assert [article.state for article in poll(home)[0]] == ["queued", "skipped", "skipped"]
+    assert sorted(article.state for article in poll(home)[0]) == ["queued", "skipped", "skipped"]
 
 
 def test_a_site_that_drips_holds_up_the_other_feeds_for_two_deadlines(home, site):
@@ -171,7 +177,7 @@ def test_no_page_is_fetched_while_robots_txt_cannot_be_had(home, site):
     poll(home, linking(site, 2))
     assert site.paths == ["/feed.xml", "/robots.txt"]
     del site.routes["/robots.txt"]
-    assert poll(home)[0][0].state == "queued"
+    assert "queued" in [article.state for article in poll(home)[0]]
 
 
 def test_requests_to_a_host_are_spaced_out(home, site, monkeypatch):
@@ -230,6 +236,30 @@ def test_a_wire_story_is_learned_once_though_its_first_text_is_gone(home, site):
         f"it retells article {first.id}",
         "queued",
     )
+    scripted.queue(home, retold)
+    assert scripted.stored(home)[retold][0] == "queued"
+
+
+def test_stories_that_one_feed_writes_from_a_form_are_all_kept(home, site):
+    told = [
+        {"link": f"http://a.test/{n}", "description": f"{FULL} {MORE} Ask for {n}."} for n in ("tea", "pie")
+    ]
+    poll(home, site.feed(told[0]), pages=False)
+    site.feed(*told)
+    assert [article.state for article in poll(home)[0]] == ["queued"] * 2
+
+
+def test_entries_that_a_polls_time_does_not_reach_come_at_the_next(home, site, monkeypatch):
+    with monkeypatch.context() as hurried:
+        hurried.setattr("siud.daemon.intake.PAGES_SECONDS", -1)
+        assert poll(home, site.feed({"description": FULL}, ETag='"1"'))[0] == []
+    assert len(poll(home)[0]) == 1
+
+
+def test_opml_as_people_save_it(tmp_path):
+    text = '\ufeff\r\n<?xml version="1.0"?><opml><outline text="Q & A" xmlUrl="http://a.test/?a&b=1&amp;c"/></opml>'
+    (tmp_path / "feeds.opml").write_text(text)
+    assert read_opml(tmp_path / "feeds.opml") == [("http://a.test/?a&b=1&c", True)]
 
 
 def test_feeds_go_out_as_opml_and_come_back(siud, tmp_path):

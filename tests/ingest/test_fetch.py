@@ -40,6 +40,11 @@ def test_the_size_limit_counts_what_is_decompressed(site):
         get(url)
 
 
+def test_what_is_compressed_twice_is_not_opened(site):
+    with pytest.raises(SourceError, match="more than once"):
+        get(site.put("/big", gzip.compress(gzip.compress(b"0")), **{"Content-Encoding": "gzip, gzip"}))
+
+
 @pytest.mark.parametrize(
     ("location", "cause"), [("/loop", "more than 10 times"), ("ftp://127.0.0.1/a", "not an http")]
 )
@@ -69,4 +74,9 @@ def test_a_private_address_is_allowed_only_on_the_feeds_own_host():
 
 def test_addresses_as_shown_and_stored():
     assert redacted("https://me:p@ss@a.test/f?api_key=s3&page=2") == "https://a.test/f?api_key=***&page=2"
+    assert redacted("https://a.test/f?feed=0123456789abcdef&jwt=a") == "https://a.test/f?feed=***&jwt=***"
+    assert [redacted(typed) for typed in ("https://me:p#s/s@a.test/f", "me:pw@a.test/f")] == [
+        "https://a.test/f",
+        "a.test/f",
+    ]
     assert untracked("https://a.test/s?utm_source=x&id=3&utm_term=y#top") == "https://a.test/s?id=3#top"
