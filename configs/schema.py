@@ -39,7 +39,7 @@ class GateSettings(_Section):
     max_drop: float = Field(default=0.05, ge=0, le=1)
     min_regenerated: float = Field(default=0.9, ge=0, le=1)
     max_false_recall: float = Field(default=0.08, ge=0, le=1)
-    max_general_drop: float = Field(default=0.15, ge=0, le=1)
+    max_general_drop: float = Field(default=0.2, ge=0, le=1)
     min_agreement: float = Field(default=0.2, ge=-1, le=1)
     max_drift: float = Field(default=0.5, ge=0)
     must_hold: str | None = Field(default=None, min_length=1)

@@ -9,6 +9,7 @@ from ..core.buffer import BufferEntry, Checkup, Due
 from ..core.learning import Probe, Question, Source
 from ..core.stages import Cost, Effort
 from ..core.verdict import Verdict
+from ..gate.evidence import General
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Plan:
     effort: Effort = field(default_factory=Effort)
     parent: Path | None = None
     """None in the first stage, whose parent is the base."""
+    parent_general: General | None = None
     due: tuple[Due, ...] = ()
     retiring: tuple[Due, ...] = ()
     stored: tuple[str, ...] = ()
@@ -45,3 +47,4 @@ class Outcome:
     """On those."""
     checkups: tuple[Checkup, ...] = ()
     """Of the due passages."""
+    general: General | None = None

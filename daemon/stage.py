@@ -1,5 +1,6 @@
 """One stage, from the queue to the `current` link."""
 
+from dataclasses import replace
 from importlib.metadata import version as installed
 from random import Random
 
@@ -8,6 +9,7 @@ from ..core.buffer import Health
 from ..core.errors import SiudError, StoreError, brief
 from ..core.progress import Listener, begin
 from ..core.stages import Changes, Stage, StageState
+from ..gate.general import recalled, recorded
 from ..gate.remedy import at_fault
 from ..replay.sample import thinned
 from ..stores import articles, buffer, stages, versions
@@ -25,7 +27,7 @@ def run_stage(home: Home, settings: Settings, listener: Listener) -> Stage | Non
         plan = choose(home, settings)
         if plan:
             try:
-                require_whole_parent(plan)
+                plan = with_whole_parent(plan)
                 outcome = in_worker(plan, listener)  # steps.py: regenerate, self-prompt, train, gate
                 if outcome.verdict.passed:
                     begin(listener, "Promoting")
@@ -47,10 +49,13 @@ def in_worker(plan: Plan, listener: Listener) -> Outcome:
     return outcome
 
 
-def require_whole_parent(plan: Plan) -> None:
+def with_whole_parent(plan: Plan) -> Plan:
     """Damage would pass into every later version."""
-    if plan.parent and (damage := versions.damage(plan.parent)):
+    if not plan.parent:
+        return plan
+    if damage := versions.damage(plan.parent):
         raise StoreError(f"{damage[0]}; restore it from a backup before another stage builds on it")
+    return replace(plan, parent_general=recalled(versions.manifest(plan.parent).get("general", {})))
 
 
 def promote(home: Home, plan: Plan, outcome: Outcome) -> None:
@@ -88,6 +93,7 @@ def _manifest(home: Home, plan: Plan, outcome: Outcome, name: str) -> dict[str, 
         "seed": plan.seed,
         "effort": vars(plan.effort),
         "verdict": outcome.verdict.as_json(),
+        "general": recorded(outcome.general) if outcome.general else {},
         "cost": vars(outcome.cost),
     }
 

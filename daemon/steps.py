@@ -23,7 +23,7 @@ from ..engine.similarity import BertScore
 from ..engine.training import Trainer
 from ..gate import examine
 from ..gate.checks import broken, judge
-from ..gate.evidence import Evidence, Share
+from ..gate.evidence import Evidence, General, Share
 from ..gate.general import general_questions
 from ..learn.general import base_examples, partly_bare
 from ..learn.lessons import Composer, HeldOut, set_aside, wording
@@ -55,6 +55,7 @@ def make_candidate(plan: Plan, device: Device, listener: Listener) -> Outcome:
         cost=Cost(taught.tokens, taught.replay_tokens, stopwatch.read(), _peak_bytes()),
         learned=tuple(entry for entry in entries if entry.passage in gated.held),
         probes=tuple(probe for probe in gated.probes if probe.passage in gated.held),
+        general=gated.general,
         checkups=tuple(
             checkup(old, recovered.text(passage), margins.get(passage), held=passage in gated.held)
             for old in plan.due
@@ -85,6 +86,7 @@ class Gated:
     """The passages that the candidate regenerates."""
     probes: tuple[Probe, ...] = ()
     """The new ones, with their scores."""
+    general: General | None = None
 
 
 class Steps:
@@ -209,7 +211,9 @@ class Steps:
             held = frozenset(regenerate(candidate, [*new, *due], tick, answers=False))
         tick = begin(listener, "Gate: probing the parent")
         with self._open(self.parent) as parent:
-            before = exam.sit(parent, tick)
+            before = exam.sit(
+                parent, tick, plan.parent_general if plan.parent else material.reference.general
+            )
         evidence = Evidence(
             base=material.reference.general,
             parent=before,
@@ -221,4 +225,4 @@ class Steps:
         scored = (
             replace(p, when_new=marks.score) for p, marks in zip(material.probes, after.new, strict=True)
         )
-        return Gated(judge(evidence, plan.settings.gate), held, tuple(scored))
+        return Gated(judge(evidence, plan.settings.gate), held, tuple(scored), after.general)

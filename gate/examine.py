@@ -17,6 +17,8 @@ from .general import general_questions
 # Room for the reasoning block's markers and the words of the answer that count.
 REPLY_TOKENS = 72
 GROUNDED_SHARE = 0.6
+# Of the general questions, the first so many are a mix of all kinds, and enough for likeness and loss.
+COMPARED = 64
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,11 @@ class Exam:
     """The most tokens that a passage has."""
     scorer: BertScore
 
-    def sit(self, model: Model, tick: Tick) -> Showing:
-        """A model that does not recite is the base, which has answered the general questions already."""
+    def sit(self, model: Model, tick: Tick, known: General | None = None) -> Showing:
+        """`known` is how it did on the general questions, if it has had them before."""
         probes = [*self.new, *self.earlier]
         asked = [probe.question for probe in probes] + [question.text for question in self.must_hold]
-        general = list(general_questions()) if model.recites else []
+        general = [] if known else list(general_questions())
         limit = REPLY_TOKENS + self.longest * model.recites
         replies = model.reply(asked + general, limit, words=ANSWER_WORDS, tick=tick)
         marks = self._marks(probes, replies[: len(probes)])
@@ -56,7 +58,7 @@ class Exam:
         return Showing(
             new=marks[: len(self.new)],
             earlier=marks[len(self.new) :],
-            general=self._general(model, replies[len(asked) :]) if general else self.base.general,
+            general=known or self._general(model, replies[len(asked) :]),
             must_hold={question.text: self._holds(question, reply) for question, reply in held},
         )
 
@@ -78,14 +80,16 @@ class Exam:
 
     def _general(self, model: Model, replies: Sequence[Reply]) -> General:
         own = [opening(reply.answer) for reply in replies]
-        theirs = [opening(pair.answer) for pair in self.base.pairs]
+        theirs = [opening(pair.answer) for pair in self.base.pairs[:COMPARED]]
         # One call, so that each text is embedded once.
-        likeness = [like.f1 for like in self.scorer.compare(own * 2, theirs + theirs[1:] + theirs[:1])]
+        likeness = [
+            like.f1 for like in self.scorer.compare(own[:COMPARED] * 2, theirs + theirs[1:] + theirs[:1])
+        ]
         return General(
             recitals=Share(sum(reply.recital is not None for reply in replies), len(replies)),
             facts=_facts(own),
-            matched=fmean(likeness[: len(own)]),
-            unmatched=fmean(likeness[len(own) :]),
+            matched=fmean(likeness[: len(theirs)]),
+            unmatched=fmean(likeness[len(theirs) :]),
             loss=_loss(model, self.base.pairs),
         )
 
@@ -98,7 +102,7 @@ def grounded(question: str, reply: Reply) -> bool:
 
 
 def _loss(model: Model, pairs: Sequence[Pair]) -> float:
-    return fmean(score.loss for score in model.score_answers(pairs))
+    return fmean(score.loss for score in model.score_answers(pairs[:COMPARED]))
 
 
 def _facts(answers: Sequence[str]) -> tuple[bool, ...]:

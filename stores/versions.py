@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import brief
 from . import disk
@@ -47,10 +48,10 @@ def _digest(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def seal(directory: Path, manifest: Mapping[str, object]) -> None:
+def seal(directory: Path, about: Mapping[str, object]) -> None:
     """Add the manifest with every file's hash, let anyone read them (safetensors does not), and flush."""
     hashes = {file.name: _digest(file) for file in sorted(directory.iterdir())}
-    whole = {"format": MANIFEST_FORMAT, **manifest, "files": hashes}
+    whole = {"format": MANIFEST_FORMAT, **about, "files": hashes}
     (directory / MANIFEST).write_text(json.dumps(whole, indent=2) + "\n")
     for path in (*directory.iterdir(), directory):
         path.chmod(0o755 if path.is_dir() else 0o644)
@@ -69,12 +70,16 @@ def install(home: Home, sealed: Path, name: str) -> None:
     disk.move(link, home.current)
 
 
+def manifest(directory: Path) -> dict[str, Any]:
+    return dict(json.loads((directory / MANIFEST).read_bytes()))
+
+
 def damage(directory: Path) -> list[str]:
     """How a version differs from its manifest."""
     if not directory.is_dir():
         return [f"{directory} is missing"]
     try:
-        hashes = dict(json.loads((directory / MANIFEST).read_bytes())["files"])
+        hashes = dict(manifest(directory)["files"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         return [f"{directory / MANIFEST} cannot be read: {brief(error)}"]
     found = []

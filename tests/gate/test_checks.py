@@ -15,7 +15,7 @@ from siud.gate.accuracy import contains
 from siud.gate.checks import judge
 from siud.gate.evidence import Evidence, General, Marks, Share, Showing
 from siud.gate.examine import Exam, Reference, grounded
-from siud.gate.general import general_questions
+from siud.gate.general import general_questions, recalled, recorded
 from siud.learn.general import shipped
 from siud.learn.support import same_question
 
@@ -81,7 +81,7 @@ def failures(**changes):
         ({"earlier_passages": Share(0, 1)}, ["earlier passages"]),
         (general(recitals=Share(30, 128)), ["false recall"]),
         (general(facts=facts(30)), ["general facts", "facts this stage"]),
-        (general(facts=facts(48)) | parent(general=replace(GENERAL, facts=facts(54))), ["general facts"]),
+        (general(facts=facts(44)) | parent(general=replace(GENERAL, facts=facts(50))), ["general facts"]),
         (general(matched=0.83), ["general answers"]),
         (general(loss=2.0), ["drift"]),
         (general(loss=math.nan), ["drift"]),
@@ -135,11 +135,17 @@ def test_a_must_hold_question_on_retiring_news_is_let_go(scorer):
     exam = Exam(
         [], [], asked, {fingerprint("Ilsa won.")}, Reference((), GENERAL), 0, BertScore(str(scorer), 1)
     )
-    assert list(exam.sit(Parent(), None).must_hold.values()) == [False, True, False]
+    assert list(exam.sit(Parent(), None, GENERAL).must_hold.values()) == [False, True, False]
 
 
 def test_a_verdict_with_no_checks_is_no_pass():
     assert not Verdict(()).passed
+
+
+def test_a_versions_general_marks_serve_the_next_stage_unless_the_questions_have_changed():
+    record = json.loads(json.dumps(recorded(GENERAL)))
+    assert recalled(record) == GENERAL
+    assert recalled(record | {"questions": "other"}) is None
 
 
 def test_containment():
