@@ -21,7 +21,7 @@ define environment
 	touch $@
 endef
 
-.PHONY: demo install test test-xla lint bench-buffer bench-gate bench-scorer bench-speed bench-stage
+.PHONY: demo install test test-xla lint soak kills bench-buffer bench-gate bench-scorer bench-speed bench-stage
 
 demo: install
 	$(VENV)/bin/python -m demo.run
@@ -51,6 +51,12 @@ lint: install
 	bin=$(abspath $(VENV))/bin; link=$$(mktemp -d); trap 'rm -r $$link' EXIT; ln -s "$(CURDIR)" $$link/siud; cd $$link && \
 	$$bin/mypy --config-file siud/pyproject.toml --cache-dir $(abspath $(VENV))/mypy-cache -p siud && \
 	$$bin/lint-imports --config siud/pyproject.toml --no-cache
+
+soak: install
+	$(VENV)/bin/python -m benchmarks.soak $(DATA)/corpora/news_stream.jsonl $(OUT) $(ARGS)
+
+kills: install
+	$(VENV)/bin/python -m benchmarks.kills $(OUT) $(ARGS)
 
 bench-buffer: install
 	$(VENV)/bin/python -m benchmarks.buffer $(OUT) $(ARGS)

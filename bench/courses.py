@@ -11,7 +11,7 @@ from ..core.stages import Stage, StageState
 from ..core.text import words
 from ..daemon.access import opened
 from ..daemon.stage import run_stage
-from ..stores import adding, articles, buffer, disk, stages, versions
+from ..stores import adding, buffer, disk, queue, stages, versions
 from ..stores.buffer import BufferSummary, Extras
 from ..stores.home import Home
 from .lab import Lab, Read, Subject
@@ -74,7 +74,7 @@ def _learn(lab: Lab, home: Home, reads: Sequence[Read], about: str) -> tuple[int
         rejections = rejections + 1 if stage.state is StageState.REJECTED else 0
     with opened(home) as database:
         last = stages.latest(database)
-        return last.id if last else 0, versions.linked(home), articles.count_unlearned(database)
+        return last.id if last else 0, versions.linked(home), queue.count_unlearned(database)
 
 
 def stored(lab: Lab) -> tuple[list[BufferEntry], BufferSummary, Extras]:

@@ -64,7 +64,7 @@ def measure(home: Home, stored: int) -> dict[str, float]:
     began = time.monotonic()
     due = run(home, stored, STAGE, resolve({"profile": "cpu"}, "benchmark").replay.passages)
     staged = time.monotonic()
-    retired = read_status(home).replay.retired
+    retired = read_status(home, resolve({"profile": "cpu"}, "benchmark")).replay.retired
     return {
         "replayed": due,
         "retired": retired,

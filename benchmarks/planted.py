@@ -64,7 +64,7 @@ class Planter:
         steps = Steps(replace(self._plan, effort=Effort(rate=rate)), self._device, self._listener)
         shutil.rmtree(self._plan.candidate, ignore_errors=True)
         try:
-            entries, _ = steps.train(material or self.material)
+            entries = steps.train(material or self.material).entries
         except DivergedError as error:
             return broken("training", str(error))
         if spoil:

@@ -34,7 +34,9 @@ def local(moment: datetime) -> str:
 
 
 def duration(seconds: float) -> str:
-    minutes, whole = divmod(round(seconds), 60)
+    minutes, whole = divmod(max(0, round(seconds)), 60)
+    if minutes >= 48 * 60:
+        return f"{minutes // (24 * 60):,} days"
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
     return f"{minutes} min {whole} s" if minutes else f"{whole} s"
@@ -47,6 +49,7 @@ class ProgressLines:
         """Without `announce`, a log gets nothing of a step that is quick."""
         self._announce = announce
         self._step = ""
+        self._last: Progress | None = None
         self._began = self._shown = 0.0
 
     def __enter__(self) -> "ProgressLines":
@@ -64,9 +67,9 @@ class ProgressLines:
             self._step, self._began, self._shown = progress.step, now, now
             if not (live or self._announce):
                 return
-        elif now - self._shown < (0.2 if live else LOG_SECONDS):
+        elif now - self._shown < (0.2 if live else LOG_SECONDS) or progress == self._last:
             return
-        self._shown = now
+        self._shown, self._last = now, progress
         line = describe(progress, now - self._began)
         if live:
             print(

@@ -57,7 +57,10 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         say_json(
             [
-                {name: getattr(feed, name) for name in ("id", "pages", "polled", "error", "held_until")}
+                {
+                    name: getattr(feed, name)
+                    for name in ("id", "pages", "polled", "error", "failures", "held_until")
+                }
                 | {"url": redacted(feed.url), "read_from": feed.bookmark and redacted(feed.bookmark.address)}
                 for feed in feeds
             ]

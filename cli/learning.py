@@ -1,4 +1,4 @@
-"""`siud run`, `ask` and `join`: the commands that need a model."""
+"""`siud ask` and `join`."""
 
 import subprocess
 import sys
@@ -8,52 +8,11 @@ from typing import Annotated
 import typer
 
 from ..core.errors import UsageError
-from ..core.stages import StageState
-from ..core.text import counted, one_line, printable
-from .console import ProgressLines, note, say, say_json, warn
+from ..core.text import one_line, printable
+from .console import note, say, say_json
 from .options import AsJson, home_of, settings_of
-from .reading import summary
-from .screen import stage_line, verdict_lines
 
-REJECTED = 3
 REJOIN_SECONDS = 5
-
-
-def run(
-    context: typer.Context,
-    once: Annotated[
-        bool, typer.Option("--once", help="Poll, run one stage on what is queued, and exit.")
-    ] = False,
-) -> None:
-    """Learn what is queued. Exits with 3 if the gate rejects the candidate."""
-    from ..daemon.intake import Intake
-    from ..daemon.stage import run_stage
-    from ..daemon.status import read_status
-    from ..gate.remedy import next_try
-
-    if not once:
-        raise UsageError(
-            "this siud has no scheduler of its own; run `siud run --once`, from a timer if you like"
-        )
-    home, settings = home_of(context), settings_of(context)
-    with ProgressLines(announce=False) as progress:
-        intake = Intake(home, progress, warn)
-        if intake.poll(settings.ingest):
-            note(summary(intake.tally))
-    with ProgressLines() as progress:
-        stage = run_stage(home, settings, progress)
-    if stage is None or stage.verdict is None:
-        say("Nothing is queued.")
-        return
-    say("\n".join([stage_line(stage), *verdict_lines(stage.verdict)]))
-    if stage.state is StageState.REJECTED:
-        say(f"The current model is unchanged. The next try will have {next_try(stage)}.")
-        raise typer.Exit(REJECTED)
-    left = read_status(home).queued_passages
-    say(
-        f"{home.current} is now {stage.version}."
-        + (f" Still queued: {counted(left, 'passage')}." if left else "")
-    )
 
 
 def ask(

@@ -10,7 +10,7 @@ import typer
 
 from ..core.errors import SiudError, brief
 from ..stores.home import Home
-from . import bench, feeds, learning, reading, setup, status
+from . import bench, feeds, history, learning, reading, running, service, setup, status, steering, upkeep
 from .console import say, warn
 
 app = typer.Typer(
@@ -45,15 +45,15 @@ def siud(
 
 app.command()(setup.init)
 app.add_typer(feeds.app, name="feeds")
-for command in (reading.ingest, reading.add, reading.articles, reading.retry):
+app.add_typer(service.app, name="service")
+for command in (
+    *(reading.ingest, reading.add, reading.articles, reading.retry),
+    *(running.run, status.status, status.replay, history.stages, history.explain, learning.ask),
+    *(steering.pause, steering.resume, steering.rollback, steering.rebase, steering.promote),
+    *(upkeep.check, upkeep.doctor, upkeep.gc, upkeep.backup, upkeep.restore),
+    *(bench.bench, learning.join),
+):
     app.command()(command)
-app.command()(learning.run)
-app.command()(status.status)
-app.command()(status.replay)
-app.command()(learning.ask)
-app.command()(bench.bench)
-app.command()(status.check)
-app.command()(learning.join)
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """`siud ingest`, `add`, `articles` and `retry`."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -12,15 +11,9 @@ from .console import ProgressLines, say, say_json, warn
 from .options import AsJson, home_of, settings_of
 
 
-def summary(tally: Counter[str]) -> str:
-    skipped = f", {tally['skipped']:,} skipped (`siud articles` says why)" if tally["skipped"] else ""
-    known = f", {tally['known']:,} seen before" if tally["known"] else ""
-    return f"{counted(tally['queued'], 'new article')} queued{known}{skipped}."
-
-
 def ingest(context: typer.Context) -> None:
     """Poll every feed now."""
-    from ..daemon.intake import Intake
+    from ..daemon.intake import Intake, summary
 
     settings = settings_of(context)
     with ProgressLines(announce=False) as progress:
@@ -35,7 +28,7 @@ def add(
     paths: Annotated[list[Path], typer.Argument(metavar="FILE|DIR...", readable=False)],
 ) -> None:
     """Queue .txt, .md and .html files, or .jsonl lines of {text, id?, title?, url?, published?}."""
-    from ..daemon.intake import Intake
+    from ..daemon.intake import Intake, summary
 
     settings_of(context)
     with ProgressLines(announce=False) as progress:

@@ -1,16 +1,44 @@
 """Stages, verdicts and the status as lines for a person."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
-from ..core.stages import Stage, StageState
-from ..core.text import counted
+from ..core.stages import Move, MoveKind, Stage, StageState
+from ..core.text import counted, in_bytes
 from ..core.verdict import Verdict
-from .console import duration, local
+from .console import describe, duration, local
 
 if TYPE_CHECKING:
     from ..daemon.status import Status
     from ..stores.buffer import BufferSummary, Extras
     from ..stores.home import Home
+
+
+MOST_FEEDS = 12
+
+
+def stage_json(stage: Stage) -> dict[str, object]:
+    return {
+        name: value for name, value in asdict(stage).items() if name not in ("base", "verdict", "samples")
+    }
+
+
+def move_line(move: Move) -> str:
+    origin, to = move.origin or "the base", move.link or "the base"
+    done = {
+        MoveKind.ROLLBACK: f"Rolled back from {origin} to {to}",
+        MoveKind.REPAIR: f"Left the damaged {origin} for {to}",
+        MoveKind.REBASE: f"Moved to the base {move.base}",
+        MoveKind.RESTORE: f"Restored {to} from a backup",
+    }[move.kind]
+    queued = f" Queued again: {counted(move.requeued, 'passage')}." if move.requeued else ""
+    lost = (
+        f" Failed, since no version gave the text back: {counted(move.lost, 'passage')}." if move.lost else ""
+    )
+    return f"{done} at {local(move.at)}.{queued}{lost}"
 
 
 def stage_line(stage: Stage) -> str:
@@ -20,10 +48,12 @@ def stage_line(stage: Stage) -> str:
     if stage.error:
         ended = "failed" if stage.state is StageState.FAILED else "was interrupted"
         return f"{named}, begun {local(stage.started)}, {ended}: {stage.error}."
-    result = f"promoted as {stage.version}" if stage.version else "rejected"
+    result = f"promoted as {stage.version}" if stage.version and not stage.override else "rejected"
+    forced = f" A person promoted it as {stage.version}: {stage.override}" if stage.override else ""
+    undone = " It has been undone since." * (stage.state is StageState.UNDONE)
     took = duration((stage.finished - stage.started).total_seconds())
     retired = f" It retired the oldest {counted(stage.retired, 'passage')}." if stage.retired else ""
-    return f"{named} was {result} at {local(stage.finished)}, after {took}.{retired}"
+    return f"{named} was {result} at {local(stage.finished)}, after {took}.{retired}{undone}{forced}"
 
 
 def verdict_lines(verdict: Verdict) -> list[str]:
@@ -47,22 +77,67 @@ def _buffer_lines(replay: "BufferSummary", extras: "Extras") -> list[str]:
     ]
 
 
-def status_lines(status: "Status", home: "Home", model: str) -> list[str]:
+def _daemon_lines(status: "Status") -> list[str]:
+    state = {"running": f"running, as process {status.pid}", "stopped": "not running", "dead": "has died"}
+    paused = f"; paused since {local(status.backlog.paused)}" if status.backlog.paused else ""
+    lines = [f"Daemon    {state[status.daemon]}{paused}"]
+    if status.step and status.last:
+        lines.append(
+            f"Now       stage {status.last.id}: {describe(status.step.progress, status.step.seconds)}"
+        )
+    elif status.pid and status.next_stage:
+        lines.append(f"Stage     the next starts {_when(status.next_stage, status.now)}")
+    return lines
+
+
+def _when(moment: datetime, now: datetime) -> str:
+    return "now" if moment <= now else f"at {local(moment)}"
+
+
+def _queue_lines(status: "Status") -> list[str]:
+    backlog, parts = status.backlog, []
+    if backlog.passages:
+        behind = f", about {duration(status.behind_seconds)} of learning" if status.behind_seconds else ""
+        parts.append(counted(backlog.passages, "passage") + behind)
+    if backlog.since:
+        parts.append(f"the oldest has waited {duration((status.now - backlog.since).total_seconds())}")
+    if backlog.dropped:
+        parts.append(f"{counted(backlog.dropped, 'passage')} dropped so far, for want of room")
+    return [f"Queue     {'; '.join(parts)}"] if parts else []
+
+
+def _feed_lines(status: "Status") -> list[str]:
+    failing = [feed for feed in status.feeds if feed.error]
+    lines = [f"Feeds     {len(status.feeds)}" + f", of which {len(failing)} failing" * bool(failing)]
+    shown = status.feeds if len(status.feeds) <= MOST_FEEDS else failing[:MOST_FEEDS]
+    for feed in shown:
+        health = f"polled {local(feed.polled)}" if feed.polled else "not polled yet"
+        if feed.error:
+            health = f"{feed.error} ({counted(feed.failures, 'poll')} in a row)"
+        due = f"; next {_when(status.next_polls[feed.id], status.now)}" if status.pid else ""
+        lines.append(f"{feed.id:>11}  {urlsplit(feed.url).hostname}: {health}{due}")
+    return lines + ["          `siud feeds list` shows them all"] * (len(shown) < len(status.feeds))
+
+
+def status_lines(status: "Status", home: "Home", needs: Sequence[str], advice: str) -> list[str]:
     counts = ", ".join(
         f"{n:,} {state}" for state, n in status.articles.items() if n or state in ("queued", "learned")
     )
-    waiting = f"; {counted(status.queued_passages, 'passage')} to learn" if status.queued_passages else ""
-    failing = [str(feed.id) for feed in status.feeds if feed.error]
+    disk = status.disk
     lines = [
         f"Current   {status.current}, at {home.current}" if status.current else "Current   none yet",
-        f"Base      {model}",
-        f"Feeds     {len(status.feeds)}"
-        + (f"; failing: {len(failing)} (number {', '.join(failing[:8])})" if failing else ""),
-        f"Articles  {counts}{waiting}",
+        f"Base      {status.base}",
+        *_daemon_lines(status),
+        f"Articles  {counts}",
+        *_queue_lines(status),
+        *_feed_lines(status),
         *_buffer_lines(status.replay, status.extras),
+        f"Disk      models {in_bytes(disk.models)}, state {in_bytes(disk.state)}; {in_bytes(disk.free)} free",
     ]
     if status.judged and status.judged.verdict:
         lines += ["", stage_line(status.judged), *verdict_lines(status.judged.verdict)]
+    if status.move:
+        lines += ["", move_line(status.move)]
     if status.last and status.last != status.judged:
         lines += ["", stage_line(status.last)]
-    return [*lines, "", f"Next: {status.advice}"]
+    return [*lines, "", *(f"Needs you: {need}." for need in needs), f"Next: {advice}"]

@@ -1,44 +1,64 @@
-"""`siud status`, `replay` and `check`."""
+"""`siud status` and `replay`."""
 
-from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.stages import Stage
-from ..core.text import counted
-from .console import ProgressLines, say, say_json
+from .console import say, say_json
 from .options import AsJson, home_of, settings_of
-from .screen import status_lines
+from .screen import stage_json, status_lines
 from .tables import buffer_lines
 
+if TYPE_CHECKING:
+    from ..daemon.status import Status
 
-def status(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show the current version, the queue, the last verdict, the buffer and what to do next."""
+
+def status(
+    context: typer.Context,
+    check: Annotated[
+        bool, typer.Option("--check", help="Say only whether a person is needed, and exit with 1 if so.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the current version, the daemon, the queue, the feeds, the last verdict and what to do next."""
+    from ..daemon.advice import advice, needs
     from ..daemon.status import read_status
 
     home, settings = home_of(context), settings_of(context)
-    seen = read_status(home)
-    base = seen.promoted.base.name if seen.promoted and seen.promoted.base else settings.model
-    if not as_json:
-        say("\n".join(status_lines(seen, home, base)))
-        return
-    say_json(
-        {
-            "current": seen.current,
-            "base": base,
-            "articles": seen.articles,
-            "queued_passages": seen.queued_passages,
-            "replay": vars(seen.replay) | vars(seen.extras) | {"ratio": seen.replay.ratio or 0.0},
-            "feeds": {"total": len(seen.feeds), "failing": sum(bool(feed.error) for feed in seen.feeds)},
-            "last_stage": seen.last and _stage_json(seen.last),
-            "verdict": seen.judged and seen.judged.verdict and seen.judged.verdict.as_json(),
-            "next": seen.advice,
-        }
-    )
+    seen = read_status(home, settings)
+    needed = needs(seen)
+    if as_json:
+        say_json(_json(seen) | {"needs": needed, "next": advice(seen)})
+    elif check:
+        say("\n".join(f"Needs you: {need}." for need in needed) or "Nothing needs you.")
+    else:
+        say("\n".join(status_lines(seen, home, needed, advice(seen))))
+    raise typer.Exit(1 if check and needed else 0)
 
 
-def _stage_json(stage: Stage) -> dict[str, object]:
-    return {name: value for name, value in asdict(stage).items() if name not in ("base", "verdict")}
+def _json(seen: "Status") -> dict[str, object]:
+    backlog = seen.backlog
+    each = [
+        {name: getattr(feed, name) for name in ("id", "polled", "error", "failures")}
+        | {"next_poll": seen.next_polls[feed.id]}
+        for feed in seen.feeds
+    ]
+    return {
+        "current": seen.current,
+        "base": seen.base,
+        "daemon": {"state": seen.daemon, "pid": seen.pid},
+        "paused": bool(backlog.paused),
+        "step": seen.step and vars(seen.step.progress) | {"seconds": round(seen.step.seconds)},
+        "next_stage": seen.next_stage,
+        "articles": seen.articles,
+        "queued_passages": backlog.passages,
+        "queue": {"since": backlog.since, "behind_seconds": seen.behind_seconds, "dropped": backlog.dropped},
+        "replay": vars(seen.replay) | vars(seen.extras) | {"ratio": seen.replay.ratio or 0.0},
+        "feeds": {"total": len(each), "failing": sum(bool(feed.error) for feed in seen.feeds), "each": each},
+        "disk": vars(seen.disk),
+        "last_stage": seen.last and stage_json(seen.last),
+        "verdict": seen.judged and seen.judged.verdict and seen.judged.verdict.as_json(),
+    }
 
 
 def replay(context: typer.Context, as_json: AsJson = False) -> None:
@@ -61,17 +81,3 @@ def replay(context: typer.Context, as_json: AsJson = False) -> None:
             f"{total.load / budget:.0%} of replay.passages ({budget:,});\n"
             "past that, the oldest are retired."
         )
-
-
-def check(context: typer.Context) -> None:
-    """Verify the database, the link and every file of every version."""
-    from ..daemon import check as checking
-
-    checking.must_hold(home_of(context), settings_of(context))
-    with ProgressLines(announce=False) as progress:
-        findings = checking.check(home_of(context), progress)
-    for line in [*(f"Note: {n}." for n in findings.notes), *(f"Problem: {p}." for p in findings.problems)]:
-        say(line)
-    if findings.problems:
-        raise typer.Exit(1)
-    say(f"All is sound: the settings, the database and {counted(findings.versions, 'version')}.")

@@ -1,5 +1,6 @@
-"""Which profile suits this machine, told from the kernel's own lists so that torch is not imported."""
+"""Which profile suits this machine and how much memory it has, from the kernel's own lists, without torch."""
 
+import os
 from pathlib import Path
 
 _GOOGLE = "0x1ae0"
@@ -12,6 +13,17 @@ def tpu_chips(root: Path = Path("/")) -> int:
         vendor.read_text().strip() == _GOOGLE and vendor.with_name("device").read_text().strip() in _TPU_CHIPS
         for vendor in root.glob("sys/bus/pci/devices/*/vendor")
     )
+
+
+def allowed_memory(groups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int:
+    """The machine's, or less where a container or systemd's MemoryMax says so."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for line in own.read_text().splitlines() if own.exists() else []:
+        group = Path(line.split(":", 2)[2].lstrip("/"))
+        for level in (group, *group.parents):
+            files = (groups / level / "memory.max", groups / "memory" / level / "memory.limit_in_bytes")
+            limits += [int(text) for f in files if f.exists() and (text := f.read_text().strip()) != "max"]
+    return min(limits)
 
 
 def pick_profile(root: Path = Path("/")) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import tomli_w
+import tomlkit
 from pydantic import BaseModel, ValidationError
 
 from ..core.errors import SettingsError, UsageError, brief
@@ -61,6 +61,7 @@ def trial_settings(file: Path, chosen: Mapping[str, Any]) -> Settings:
         under = _read(file)
         # The home's questions are on its own news.
         under = _over(under, {"gate": {"must_hold": None}})
+        under.pop("hooks", None)
     try:
         return resolve(_over(under, chosen), "bench")
     except SettingsError as error:
@@ -116,4 +117,11 @@ def assigned(assignments: Sequence[str]) -> dict[str, Any]:
 
 
 def settings_text(chosen: Mapping[str, Any]) -> str:
-    return "# siud's settings. What is not set here comes from the profile.\n" + tomli_w.dumps(chosen)
+    return "# siud's settings. What is not set here comes from the profile.\n" + tomlkit.dumps(chosen)
+
+
+def text_with_model(file: Path, model: str) -> str:
+    """The file with another base, and with its comments."""
+    document = tomlkit.parse(file.read_text("utf-8-sig"))
+    document["model"] = model
+    return document.as_string()

@@ -2,7 +2,9 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from .hours import parse_hours
 
 
 class _Section(BaseModel):
@@ -12,10 +14,36 @@ class _Section(BaseModel):
 class IngestSettings(_Section):
     timeout_seconds: float = Field(default=30, gt=0, le=600)
     keep_unlearned_days: int = Field(default=30, ge=0, le=36500)
+    max_queued: int = Field(default=5000, ge=1, le=10**9)
+
+
+class ScheduleSettings(_Section):
+    poll_minutes: float = Field(default=30, gt=0, le=10080)
+    min_passages: int | None = Field(default=None, ge=1)
+    max_wait_hours: float = Field(default=6, ge=0, le=8760)
+    retry_minutes: float = Field(default=5, ge=0, le=360)
+    hours: str | None = None
+
+    @field_validator("hours")
+    @classmethod
+    def _hours_are_readable(cls, written: str | None) -> str | None:
+        if written is not None:
+            parse_hours(written)
+        return written
 
 
 class StageSettings(_Section):
     passages: int = Field(default=64, ge=1)
+
+
+class StorageSettings(_Section):
+    keep_versions: int = Field(default=3, ge=2)
+
+
+class HookSettings(_Section):
+    after_promotion: str | None = Field(default=None, pattern=r"^[^\x00]+$")
+    after_rejection: str | None = Field(default=None, pattern=r"^[^\x00]+$")
+    timeout_seconds: float = Field(default=600, gt=0, le=86400)
 
 
 class TrainSettings(_Section):
@@ -63,12 +91,26 @@ class Settings(_Section):
     device: Literal["cpu", "cuda", "tpu", "xla-cpu"]
     seed: int = Field(default=0, ge=0, lt=2**31)
     ingest: IngestSettings = IngestSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
     stage: StageSettings = StageSettings()
     train: TrainSettings = TrainSettings()
     replay: ReplaySettings = ReplaySettings()
     gate: GateSettings = GateSettings()
+    storage: StorageSettings = StorageSettings()
+    hooks: HookSettings = HookSettings()
     bench: BenchSettings = BenchSettings()
     cluster: ClusterSettings = ClusterSettings()
+
+    def alone(self) -> Self:
+        """For a job that one process does, with no other host."""
+        return self.model_copy(update={"cluster": ClusterSettings()})
+
+    def on_cpu(self) -> Self:
+        return self.model_copy(update={"device": "cpu"})
+
+    def of_learning(self) -> dict[str, object]:
+        """Those that bear on a stage's result. They are published, and a hook may hold a password."""
+        return self.model_dump(exclude={"ingest", "schedule", "storage", "hooks", "bench"})
 
     @model_validator(mode="after")
     def _replay_keeps_up(self) -> Self:

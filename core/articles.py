@@ -35,6 +35,9 @@ class Feed:
     bookmark: Bookmark | None = None
     held_until: datetime | None = None
     """Its server has asked for no request before then."""
+    failures: int = 0
+    """Polls in a row."""
+    failing_since: datetime | None = None
 
 
 @dataclass(frozen=True)

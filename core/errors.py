@@ -37,6 +37,14 @@ class StageError(SiudError):
     """A stage ended without a verdict."""
 
 
+class BusyError(StoreError):
+    """Another siud has the models to itself."""
+
+
+class StoppedError(SiudError):
+    """Long work was asked to stop."""
+
+
 def brief(error: BaseException) -> str:
     """A library's error as one line."""
     if isinstance(error, OSError) and error.strerror:

@@ -1,4 +1,4 @@
-"""The record of a stage."""
+"""The record of a stage, and of a move of the `current` link without one."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from .buffer import BufferEntry, Checkup
 from .learning import Probe, Source
-from .verdict import Verdict
+from .verdict import Sample, Verdict
 
 
 class StageState(StrEnum):
@@ -16,6 +16,8 @@ class StageState(StrEnum):
     REJECTED = "rejected"
     FAILED = "failed"
     INTERRUPTED = "interrupted"
+    UNDONE = "undone"
+    """Promoted, but the current version does not descend from it."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,10 @@ class Stage:
     cost: Cost | None
     retired: int
     """Passages."""
+    parent: str | None = None
+    override: str | None = None
+    """A person's reason for promoting it against the verdict."""
+    samples: tuple[Sample, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,3 +82,34 @@ class Changes:
     probes: list[Probe]
     checkups: list[Checkup]
     retired: list[int]
+
+
+class MoveKind(StrEnum):
+    ROLLBACK = "rollback"
+    REPAIR = "repair"
+    """A rollback that siud made by itself, from a damaged version."""
+    REBASE = "rebase"
+    RESTORE = "restore"
+
+
+@dataclass(frozen=True)
+class Move:
+    kind: MoveKind
+    at: datetime
+    origin: str | None
+    """The version that the link named before."""
+    link: str | None
+    """The one that it names after. In a rebase that is the same, though no longer a parent."""
+    base: str
+    after_stage: int
+    requeued: int = 0
+    lost: int = 0
+    """Like `requeued`, passages."""
+
+
+class Event(StrEnum):
+    """What a user's hook is told of."""
+
+    PROMOTION = "promotion"
+    REJECTION = "rejection"
+    ROLLBACK = "rollback"

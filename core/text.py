@@ -63,5 +63,15 @@ def share_in(text: str, source: str) -> float:
     return len(own & content_words(source)) / len(own) if own else 0.0
 
 
+def in_bytes(count: float) -> str:
+    return (
+        f"{count / 1e9:,.1f} GB"
+        if count >= 1e9
+        else f"{count / 1e6:.0f} MB"
+        if count >= 1e6
+        else "under 1 MB"
+    )
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

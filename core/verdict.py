@@ -29,6 +29,23 @@ class Check:
         return self.value >= self.threshold if self.at_least else self.value <= self.threshold
 
 
+class Fate(StrEnum):
+    LEARNED = "learned"
+    MISSED = "missed"
+    FORGOTTEN = "forgotten"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One of the gate's questions, to show a person what a candidate learned or forgot."""
+
+    fate: Fate
+    question: str
+    answer: str
+    wrong: str | None = None
+    """How the wrong answer began: the parent's if it is learned, and otherwise the candidate's."""
+
+
 @dataclass(frozen=True)
 class Verdict:
     checks: tuple[Check, ...]

@@ -1,11 +1,13 @@
 """How every command reaches the database: briefly, and after finishing what a crash left half done."""
 
+import os
+import pwd
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from ..core.errors import StoreError
-from ..core.stages import Stage, StageState
-from ..stores import disk, stages, versions
+from ..core.errors import BusyError, StoreError
+from ..core.stages import Move, Stage, StageState
+from ..stores import disk, moves, stages, versions
 from ..stores.database import Database, open_database
 from ..stores.home import Home
 
@@ -13,6 +15,16 @@ from ..stores.home import Home
 def require_home(home: Home) -> None:
     if not home.settings.exists():
         raise StoreError(f"{home.root} is not a siud home; run `siud init`, or name another with --home")
+    require_owner(home)
+
+
+def require_owner(home: Home) -> None:
+    """Even a look can write. Files that root left here would stop the owner's daemon."""
+    if home.state.exists() and (owner := home.state.stat().st_uid) != os.geteuid():
+        name = f"'#{owner}'"
+        with suppress(KeyError):
+            name = pwd.getpwuid(owner).pw_name
+        raise StoreError(f"{home.root} belongs to another user; run siud as `sudo -u {name} siud …`")
 
 
 @contextmanager
@@ -23,9 +35,15 @@ def opened(home: Home) -> Iterator[Database]:
         for stage in stages.in_state(database, StageState.RUNNING, StageState.PROMOTING):
             if stage.state is StageState.PROMOTING:
                 finish_promotion(home, database, stage)
-            elif not _running(home):
-                stages.abandon(database, stage.id, StageState.INTERRUPTED, "its process ended before it did")
+            elif not disk.is_locked(home.run_lock):
+                _bury(database, stage)
+        for move in moves.unfinished(database):
+            finish_move(home, database, move)
         yield database
+
+
+def _bury(database: Database, stage: Stage) -> None:
+    stages.abandon(database, stage.id, StageState.INTERRUPTED, "its process ended before it did")
 
 
 def finish_promotion(home: Home, database: Database, stage: Stage) -> None:
@@ -39,20 +57,38 @@ def finish_promotion(home: Home, database: Database, stage: Stage) -> None:
     stages.conclude(database, stage.id)
 
 
-def _running(home: Home) -> bool:
-    free = disk.lock(home.state / "run.lock", wait=False)
-    if free:
-        free.close()
-    return free is None
+def finish_move(home: Home, database: Database, move: Move) -> None:
+    versions.link(home, move.link)
+    moves.conclude(database, move)
 
 
 @contextmanager
-def sole_run(home: Home) -> Iterator[None]:
-    """Stages never overlap."""
+def sole_run(home: Home, *, wait: bool = False) -> Iterator[None]:
+    """Stages never overlap, with each other or with anything else that changes the versions."""
     # Taken with the database held, so that another command's look at the lock is not mistaken for a run.
     with opened(home):
-        held = disk.lock(home.state / "run.lock", wait=False)
-    if held is None:
-        raise StoreError(f"another siud is running a stage in {home.root}; wait for it, or see `siud status`")
+        held = disk.lock(home.run_lock, wait=False)
+    if not (held := held or (disk.lock(home.run_lock, wait=True) if wait else None)):
+        raise BusyError(f"another siud is at work on the models in {home.root}; see `siud status`")
+    with held:
+        bury_orphans(home)
+        yield
+
+
+def bury_orphans(home: Home) -> None:
+    """For the holder of the run lock, who knows that no stage is running."""
+    with opened(home) as database:
+        for stage in stages.in_state(database, StageState.RUNNING):
+            _bury(database, stage)
+
+
+@contextmanager
+def taking_over(home: Home) -> Iterator[None]:
+    """Stop any running stage, and keep others from starting. It needs no database."""
+    asking = disk.lock(home.stop_lock, wait=True)
+    assert asking
+    with asking:
+        held = disk.lock(home.run_lock, wait=True)
+    assert held
     with held:
         yield

@@ -1,6 +1,5 @@
 """Putting questions to the base model or a version, in this process."""
 
-import re
 from collections.abc import Sequence
 
 from ..configs.schema import Settings
@@ -22,9 +21,7 @@ def find_model(home: Home, settings: Settings, which: str) -> tuple[str, Source]
     name = (versions.linked(home) or "base") if which == "current" else which
     if name == "base":
         return name, promoted.base if promoted and promoted.base else Source(settings.model)
-    if number := re.fullmatch(r"v?([0-9]{1,9})", name):
-        name = f"v{int(number[1]):04}"
-    if name not in (present := versions.names(home)):
+    if (name := versions.spelled(name)) not in (present := versions.names(home)):
         raise ModelError(f"there is no version {name}; choose one of {', '.join(['base', *present[-10:]])}")
     return name, Source(str(home.models / name))
 

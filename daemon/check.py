@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..configs.schema import Settings
-from ..core.errors import SettingsError, SourceError, StoreError
+from ..core.errors import SettingsError, SourceError, StoreError, brief
 from ..core.learning import Question
 from ..core.progress import Listener, begin
-from ..core.stages import Stage, StageState
-from ..stores import integrity, stages, versions
+from ..core.stages import StageState
+from ..stores import integrity, moves, stages, versions
 from ..stores.home import Home
 from .access import opened
 
@@ -23,17 +23,17 @@ class Findings:
     versions: int
 
 
-def link_problem(home: Home, promoted: Stage | None) -> str | None:
-    recorded, linked = promoted.version if promoted else None, versions.linked(home)
+def link_problem(home: Home, recorded: str | None) -> str | None:
+    linked = versions.linked(home)
     if home.current.exists() and not linked:
         return f"{home.current} is not a link; move it away"
     if linked == recorded:
         return None
     if recorded is None:
-        return f"{home.current} names {linked}, of which the database knows nothing; restore {home.database}"
+        return f"{home.current} names {linked}, of which the database knows nothing; use `siud restore`"
     return (
         f"{home.current} {f'names {linked}' if linked else 'is missing'}, but the database describes "
-        f"{recorded}; link it to {recorded} again, or restore the database that goes with it"
+        f"{recorded}; run `siud rollback {recorded}`, or the same for the version that you want"
     )
 
 
@@ -52,24 +52,28 @@ def must_hold(home: Home, settings: Settings) -> tuple[Question, ...]:
 
 def check(home: Home, listener: Listener) -> Findings:
     problems, notes = [], []
-    recorded: set[str] = set()
     try:
         with opened(home) as database:
             problems += integrity.problems(database)
-            promoted = stages.in_state(database, StageState.PROMOTED)
-            recorded = {stage.version for stage in promoted if stage.version}
-            if problem := link_problem(home, promoted[0] if promoted else None):
+            if problem := link_problem(home, moves.standing(database)[0]):
                 problems.append(problem)
-            if versions.scraps(home) and not stages.latest(database, StageState.RUNNING):
-                notes.append("an interrupted stage left scraps, which the next run removes")
+            offer = stages.offered(database)
+            scraps = set(versions.scraps(home)) - {offer and versions.candidate(home, offer.id)}
+            if scraps and not stages.latest(database, StageState.RUNNING):
+                notes.append("an interrupted stage left scraps, which the next run uses or removes")
+            known = stages.with_versions(database)
+            if strangers := [name for name in versions.names(home) if name not in known]:
+                notes.append(f"the database knows nothing of {', '.join(strangers)}, which gc leaves alone")
     except StoreError as error:
         problems.append(str(error))
-    present = versions.names(home)
-    if removed := sorted(recorded.difference(present, [versions.linked(home)])):
-        notes.append(f"earlier versions have been removed: {', '.join(removed)}")
-    names = sorted({*present, versions.linked(home) or ""} - {""})
+    names = sorted({*versions.names(home), versions.linked(home) or ""} - {""})
     tick = begin(listener, "Verifying the versions")
     for number, name in enumerate(names, 1):
-        problems += versions.damage(home.models / name)
+        try:
+            damage = versions.damage(home.models / name)
+        except OSError as error:
+            damage = [f"{error.filename or name} cannot be read: {brief(error)}"]
+        # One that gc has removed meanwhile is no fault.
+        problems += damage if name in (*versions.names(home), versions.linked(home)) else []
         tick(number, len(names))
     return Findings(problems, notes, len(names))

@@ -1,58 +1,89 @@
 """The first step of a stage: what it learns, replays and retires, and with what effort."""
 
+from dataclasses import replace
+
 from ..configs.schema import Settings
 from ..core.errors import SettingsError, StoreError
 from ..core.learning import Source
 from ..core.stages import StageState
 from ..gate.remedy import effort_after, must_retire
 from ..replay.schedule import forced_count, most_retired
-from ..stores import articles, buffer, retiring, stages, versions
+from ..stores import buffer, moves, queue, retiring, stages, versions
+from ..stores.database import Database
 from ..stores.home import Home
+from . import work
 from .access import opened
 from .check import link_problem, must_hold
 from .plan import Plan
+
+# After so many failures, the finished steps may be their cause.
+MAX_RESUMED_FAILURES = 3
 
 
 def choose(home: Home, settings: Settings) -> Plan | None:
     """None if nothing is queued. Otherwise the stage is on record as running."""
     questions = must_hold(home, settings)
     with opened(home) as database:
-        parent = stages.latest(database, StageState.PROMOTED)
-        if problem := link_problem(home, parent):
+        version, base = moves.standing(database)
+        if problem := link_problem(home, version):
             raise StoreError(problem)
-        base = parent.base if parent and parent.base else Source(settings.model)
-        if base.name != settings.model:
+        if base not in (None, settings.model):
             raise SettingsError(
-                f"model is {settings.model}, but this home's versions come from {base.name}; "
-                "set it back in siud.toml, or make a new home for the new model"
+                f"model is {settings.model}, but this home builds on {base}; "
+                f"set it back in siud.toml, or run `siud rebase {settings.model}`"
             )
-        effort = effort_after(stages.since_promotion(database), retry=articles.all_tried(database))
-        if not (passages := articles.next_passages(database, settings.stage.passages)[: effort.passages]):
+        queue.trim(database, settings.ingest.max_queued)
+        if not (plan := _fresh(home, database, settings)):
             return None
-        budget = settings.replay.passages
-        held = buffer.summary(database)
-        if shares := must_retire(effort):
-            leaving = retiring.oldest(
-                database, held.load, shares * forced_count(held.held, settings.stage.passages)
-            )
+        plan = replace(plan, must_hold=questions)
+        if (earlier := work.unfinished(home)) and _still_stands(database, earlier, plan):
+            plan = replace(earlier, stage=plan.stage, settings=settings, resumes=earlier.stage)
         else:
-            leaving = retiring.oldest(database, held.load - budget, most_retired(len(passages)))
-        gone = {old.entry.passage for old in leaving}
-        stage = stages.begin(database, len(passages), effort)
-        return Plan(
-            stage=stage,
-            seed=settings.seed + stage,
-            settings=settings,
-            base=base,
-            passages=tuple(passages),
-            candidate=versions.candidate(home, stage),
-            cache=home.state,
-            effort=effort,
-            parent=home.models / parent.version if parent and parent.version else None,
-            due=tuple(buffer.due(database, budget, sorted(gone), early=effort.replay > 1)),
-            retiring=tuple(leaving),
-            stored=tuple(buffer.questions(database)),
-            probes=tuple(probe for probe in buffer.probes(database) if probe.passage not in gone),
-            longest_probed=buffer.longest_probed(database),
-            must_hold=questions,
+            work.start(home, plan)
+        stages.begin(database, plan.stage, len(plan.passages), plan.effort, plan.parent.name if plan.parent else None)
+        return plan
+
+
+def _still_stands(database: Database, earlier: Plan, fresh: Plan) -> bool:
+    judged = stages.latest(database, StageState.PROMOTED, StageState.REJECTED, StageState.UNDONE)
+    grounds = [(p.settings.of_learning(), p.base, p.parent, p.cache, p.must_hold) for p in (earlier, fresh)]
+    return (
+        grounds[0] == grounds[1]
+        and earlier.stage > (judged.id if judged else 0)
+        and stages.failures_since(database, earlier.stage) < MAX_RESUMED_FAILURES
+        and queue.holds(database, earlier.passages)
+    )
+
+
+def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
+    parent = stages.latest(database, StageState.PROMOTED)
+    effort = effort_after(stages.since_promotion(database), retry=queue.all_tried(database))
+    if not (passages := queue.next_passages(database, settings.stage.passages)[: effort.passages]):
+        return None
+    budget = settings.replay.passages
+    held = buffer.summary(database)
+    if shares := must_retire(effort):
+        leaving = retiring.oldest(
+            database, held.load, shares * forced_count(held.held, settings.stage.passages)
         )
+    else:
+        leaving = retiring.oldest(database, held.load - budget, most_retired(len(passages)))
+    gone = {old.entry.passage for old in leaving}
+    stage = stages.last_number(database) + 1
+    return Plan(
+        stage=stage,
+        seed=settings.seed + stage,
+        settings=settings,
+        base=parent.base if parent and parent.base else Source(settings.model),
+        passages=tuple(passages),
+        candidate=versions.candidate(home, stage),
+        cache=home.state,
+        work=home.work,
+        effort=effort,
+        parent=home.models / parent.version if parent and parent.version else None,
+        due=tuple(buffer.due(database, budget, sorted(gone), early=effort.replay > 1)),
+        retiring=tuple(leaving),
+        stored=tuple(buffer.questions(database)),
+        probes=tuple(probe for probe in buffer.probes(database) if probe.passage not in gone),
+        longest_probed=buffer.longest_probed(database),
+    )

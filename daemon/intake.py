@@ -10,17 +10,20 @@ from pathlib import Path
 from random import random
 
 from ..configs.schema import IngestSettings
-from ..core.articles import Document, Feed
+from ..core.articles import ArticleState, Document, Feed
 from ..core.errors import SourceError, brief
-from ..core.progress import Listener, begin
+from ..core.progress import Listener, Progress, begin
+from ..core.text import counted
 from ..ingest.addresses import redacted
 from ..ingest.feeds import Entry, read_feed
 from ..ingest.fetch import UnavailableError, open_fetcher
 from ..ingest.files import read_path
-from ..ingest.manners import Visitor, is_held
+from ..ingest.manners import Visitor
+from ..ingest.markup import forget_pages
 from ..ingest.pages import with_page
 from ..ingest.passages import prepare
-from ..stores import adding, articles, feeds
+from ..ingest.pauses import is_held
+from ..stores import adding, articles, feeds, queue
 from ..stores.home import Home
 from .access import opened
 
@@ -39,32 +42,40 @@ class Intake:
     failures: int = 0
     """Feeds, files and lines that could not be read."""
 
-    def poll(self, settings: IngestSettings) -> int:
-        """Returns how many feeds there are."""
+    def poll(self, settings: IngestSettings, is_due: Callable[[Feed], bool] = lambda _: True) -> int:
+        """Returns how many feeds were due."""
         with opened(self.home) as database:
             articles.delete_unlearned_text(
                 database, datetime.now(UTC) - timedelta(settings.keep_unlearned_days)
             )
-            polled, holds = feeds.all_feeds(database), feeds.holds(database)
+            polled, holds = list(filter(is_due, feeds.all_feeds(database))), feeds.holds(database)
         if not polled:
             return 0
         with open_fetcher(settings.timeout_seconds) as fetcher:
             visitor = Visitor(fetcher, holds)
             for feed in polled:
+                self.listener(Progress(f"Reading feed {feed.id}", 0, 0))
                 if is_held(feed.held_until):
                     self.warn(f"{_named(feed)} is not polled: it {feed.error}{_next_try(feed.held_until)}")
                 else:
                     self._poll_feed(feed, visitor)
+        if self.tally[ArticleState.QUEUED] or self.tally[ArticleState.SKIPPED]:
+            forget_pages()
+        with opened(self.home) as database:
+            if dropped := queue.trim(database, settings.max_queued):
+                self.warn(f"the queue is full; dropped its {counted(dropped, 'least urgent passage')}")
         return len(polled)
 
     def _poll_feed(self, feed: Feed, visitor: Visitor) -> None:
         try:
             entries, mark = read_feed(feed, visitor, datetime.now(UTC))
-        except SourceError as error:
+        except Exception as error:
+            # Whatever a parser makes of one feed, the others are still read.
+            why = str(error) if isinstance(error, SourceError) else f"cannot be read ({type(error).__name__})"
             until = error.until if isinstance(error, UnavailableError) else None
-            self._fail(f"{_named(feed)} {error}{_next_try(until)}")
+            self._fail(f"{_named(feed)} {why}{_next_try(until)}")
             with opened(self.home) as database:
-                feeds.record_failure(database, feed, str(error), until)
+                feeds.record_failure(database, feed, why, until)
             return
         keys = {entry.document.key or "" for entry in entries}
         with opened(self.home) as database:
@@ -125,6 +136,12 @@ class Intake:
     def _fail(self, problem: str) -> None:
         self.failures += 1
         self.warn(problem)
+
+
+def summary(tally: Counter[str]) -> str:
+    skipped = f", {tally['skipped']:,} skipped (`siud articles` says why)" if tally["skipped"] else ""
+    known = f", {tally['known']:,} seen before" if tally["known"] else ""
+    return f"{counted(tally['queued'], 'new article')} queued{known}{skipped}."
 
 
 def _named(feed: Feed) -> str:

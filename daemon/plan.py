@@ -1,4 +1,4 @@
-"""What a stage's worker is given, and what it gives back. Neither is ever written to disk."""
+"""What a worker is given, and what it gives back."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +8,7 @@ from ..core.articles import Passage
 from ..core.buffer import BufferEntry, Checkup, Due
 from ..core.learning import Probe, Question, Source
 from ..core.stages import Cost, Effort
-from ..core.verdict import Verdict
+from ..core.verdict import Sample, Verdict
 from ..gate.evidence import General
 
 
@@ -21,6 +21,10 @@ class Plan:
     passages: tuple[Passage, ...]
     candidate: Path
     cache: Path
+    work: Path | None = None
+    """Where its finished steps are kept."""
+    resumes: int | None = None
+    """The stage that left them."""
     effort: Effort = field(default_factory=Effort)
     parent: Path | None = None
     """None in the first stage, whose parent is the base."""
@@ -48,3 +52,21 @@ class Outcome:
     checkups: tuple[Checkup, ...] = ()
     """Of the due passages."""
     general: General | None = None
+    samples: tuple[Sample, ...] = ()
+
+
+@dataclass(frozen=True)
+class Salvage:
+    """An order to regenerate passages that are to be learned again."""
+
+    passages: tuple[Due, ...]
+    versions: tuple[Path, ...]
+    """In the order in which they are asked."""
+    seed: int
+
+
+@dataclass(frozen=True)
+class Fitness:
+    weights: int
+    dtype: str
+    device_bytes: int | None

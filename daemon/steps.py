@@ -15,7 +15,7 @@ from ..core.learning import Example, Lesson, Probe, Role, Source
 from ..core.progress import Listener, Stopwatch, begin
 from ..core.stages import Cost
 from ..core.text import fingerprint
-from ..core.verdict import Verdict
+from ..core.verdict import Sample, Verdict
 from ..engine.checkpoints import not_finite, pin
 from ..engine.devices import Device
 from ..engine.model import Model, open_model
@@ -25,6 +25,7 @@ from ..gate import examine
 from ..gate.checks import broken, judge
 from ..gate.evidence import Evidence, General, Share
 from ..gate.general import general_questions
+from ..gate.samples import samples
 from ..learn.general import base_examples, partly_bare
 from ..learn.lessons import Composer, HeldOut, set_aside, wording
 from ..learn.recipe import Recipe, general_prompts
@@ -33,20 +34,24 @@ from ..learn.teach import Taught, teach
 from ..replay.recover import Recovered, recover
 from ..replay.regenerate import regenerate
 from ..replay.schedule import checkup, role_of
+from ..stores.versions import publish, remove_scrap
 from .plan import Outcome, Plan
+from .work import TRAINED, kept, load, save
 
 
 def make_candidate(plan: Plan, device: Device, listener: Listener) -> Outcome:
     stopwatch = Stopwatch(listener)
     steps = Steps(plan, device, stopwatch)
-    recovered = steps.regenerate()
-    material = steps.self_prompt(recovered)
+    lead = device.team.lead
+    recovered = kept(plan.work, "regenerated", Recovered, steps.regenerate, lead)
+    material = kept(plan.work, "material", Material, lambda: steps.self_prompt(recovered), lead)
     try:
-        entries, taught = steps.train(material)
+        trained = kept(plan.work, TRAINED, Trained, lambda: steps.train(material), lead)
     except DivergedError as error:
         return Outcome(
             steps.base, broken("training", str(error)), Cost(0, 0, stopwatch.read(), _peak_bytes())
         )
+    entries, taught = trained.entries, trained.taught
     gated = steps.gate(material, entries, recovered)
     margins = {passage: taught.margins.get(passage) for passage in recovered.came_back}
     return Outcome(
@@ -56,6 +61,7 @@ def make_candidate(plan: Plan, device: Device, listener: Listener) -> Outcome:
         learned=tuple(entry for entry in entries if entry.passage in gated.held),
         probes=tuple(probe for probe in gated.probes if probe.passage in gated.held),
         general=gated.general,
+        samples=gated.samples,
         checkups=tuple(
             checkup(old, recovered.text(passage), margins.get(passage), held=passage in gated.held)
             for old in plan.due
@@ -80,6 +86,13 @@ class Material:
 
 
 @dataclass(frozen=True)
+class Trained:
+    entries: list[BufferEntry]
+    """The new passages'."""
+    taught: Taught
+
+
+@dataclass(frozen=True)
 class Gated:
     verdict: Verdict
     held: frozenset[int] = frozenset()
@@ -87,6 +100,7 @@ class Gated:
     probes: tuple[Probe, ...] = ()
     """The new ones, with their scores."""
     general: General | None = None
+    samples: tuple[Sample, ...] = ()
 
 
 class Steps:
@@ -98,7 +112,9 @@ class Steps:
         self._listener = listener
         self._random = Random(plan.seed)
         begin(listener, "Loading the models")
-        self.base = pin(plan.base)
+        # Kept, since a hub's model may have a new revision by the time that a first stage is resumed.
+        self.base = pin(device.team.lead(lambda: load(plan.work, "base", Source)) or plan.base)
+        device.team.lead(lambda: save(plan.work, "base", self.base))
         self.parent = Source(str(plan.parent)) if plan.parent else self.base
         # Now, so that a scorer that cannot be had does not cost a whole training run.
         self._scorer = BertScore(plan.settings.gate.scorer, plan.settings.gate.scorer_layers)
@@ -164,19 +180,21 @@ class Steps:
             material.lessons, material.general, held_out, material.vocabulary, self._plan.effort, self._random
         )
 
-    def train(self, material: Material) -> tuple[list[BufferEntry], Taught]:
-        """Write the candidate. Also returns the new passages' buffer entries."""
+    def train(self, material: Material) -> Trained:
+        """Write the candidate."""
         plan = self._plan
         begin(self._listener, "Preparing to train")
         trainer = Trainer(self.parent, self._device, plan.settings.train, plan.seed)
         if (free := shutil.disk_usage(plan.candidate.parent).free) < trainer.candidate_bytes:
             raise StoreError(
                 f"{plan.candidate.parent} has {free / 1e9:.1f} GB free, and a version takes "
-                f"{trainer.candidate_bytes / 1e9:.1f}; remove the oldest versions"
+                f"{trainer.candidate_bytes / 1e9:.1f}; make room, or lower storage.keep_versions"
             )
         taught = teach(trainer, self.recipe(material), plan.settings.train, self._listener)
         begin(self._listener, "Saving the candidate")
+        self._device.team.lead(lambda: remove_scrap(plan.candidate))
         trainer.save(plan.candidate)
+        self._device.team.lead(lambda: publish(plan.candidate))
         count = trainer.chat.count
         entries = [
             BufferEntry(
@@ -185,7 +203,7 @@ class Steps:
             for new in material.lessons
             if (size := taught.sizes.get(new.passage)) is not None
         ]
-        return entries, taught
+        return Trained(entries, taught)
 
     def gate(self, material: Material, new: Sequence[BufferEntry], recovered: Recovered) -> Gated:
         """Judge the candidate as reloaded from disk."""
@@ -225,4 +243,5 @@ class Steps:
         scored = (
             replace(p, when_new=marks.score) for p, marks in zip(material.probes, after.new, strict=True)
         )
-        return Gated(judge(evidence, plan.settings.gate), held, tuple(scored), after.general)
+        shown = samples(material.probes, earlier, plan.must_hold, before, after)
+        return Gated(judge(evidence, plan.settings.gate), held, tuple(scored), after.general, shown)

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -19,6 +20,8 @@ from ..core.progress import Listener, Progress
 # glibc would hand large blocks back to the kernel at every step, and fault them in again at the next.
 MALLOC = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=1073741824"
 EXIT_SECONDS = 20
+# Time for a large model's download or compilation, which report nothing.
+SILENT_HOURS = 6
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,9 @@ def run_job(job: Job, settings: Settings, listener: Listener) -> Any:
             command, env=worker_environment(cluster), stdin=subprocess.DEVNULL, stdout=2
         )
         try:
-            with suppress(EOFError, ConnectionError), _accept(server, process) as connection:
+            with suppress(EOFError, ConnectionError), _accept(server, process, listener) as connection:
                 connection.send(job)
-                while isinstance(message := connection.recv(), Progress):
-                    listener(message)
+                message = _listen(connection, listener)
                 if isinstance(message, str):
                     raise StageError(message)
                 _wait(process)
@@ -86,9 +88,23 @@ def run_job(job: Job, settings: Settings, listener: Listener) -> Any:
                 process.wait()
 
 
-def _accept(server: socket.socket, process: subprocess.Popen[bytes]) -> Connection:
+def _listen(connection: Connection, listener: Listener) -> object:
+    """In a silence the listener hears the last news again, so that it can stop the job at any time."""
+    last, heard = None, time.monotonic()
+    while time.monotonic() - heard < SILENT_HOURS * 3600:
+        if connection.poll(0.5):
+            if not isinstance(message := connection.recv(), Progress):
+                return message
+            last, heard = message, time.monotonic()
+        if last:
+            listener(last)
+    raise StageError(f"the worker made no progress for {SILENT_HOURS} hours")
+
+
+def _accept(server: socket.socket, process: subprocess.Popen[bytes], listener: Listener) -> Connection:
     server.settimeout(0.2)
     while process.poll() is None:
+        listener(Progress("Loading the models", 0, 0))
         with suppress(TimeoutError):
             return Connection(server.accept()[0].detach())
     raise EOFError

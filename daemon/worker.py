@@ -9,7 +9,9 @@ import signal
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Client, Connection
+from pathlib import Path
 
 from ..core.errors import SiudError, brief
 from ..core.progress import Listener, begin, unheard
@@ -19,6 +21,9 @@ from .supervisor import Job
 def main(kind: str, address: str | None = None) -> None:
     # Ctrl-C reaches the daemon too, which ends this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(OSError):
+        # When memory runs out, the kernel is to end this process and not the daemon or a model server.
+        Path("/proc/self/oom_score_adj").write_text("800")
     if not address or int(os.environ.get("RANK", 0)):
         if isinstance(result := _work(kind, None, unheard), str):
             print(f"siud: {result}", file=sys.stderr, flush=True)

@@ -17,7 +17,7 @@ from huggingface_hub.utils.tqdm import enable_progress_bars
 from peft import LoraConfig, get_peft_model
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.hub import cached_file
 
 from ..core.errors import ModelError, brief
@@ -106,6 +106,13 @@ def load(source: Source, dtype: torch.dtype | None) -> tuple[Any, Chat]:
         eos = model.generation_config.eos_token_id
         chat = Chat(tokenizer, source.name, eos if isinstance(eos, list) else [eos])
     return model.eval().requires_grad_(False), chat
+
+
+def count_weights(source: Source) -> int:
+    """From its config alone, so that nothing large is downloaded or loaded."""
+    with loading(source.name), torch.device("meta"):
+        config = AutoConfig.from_pretrained(source.name, trust_remote_code=False)
+        return int(AutoModelForCausalLM.from_config(config).num_parameters())
 
 
 def not_finite(directory: Path) -> str | None:

@@ -35,6 +35,9 @@ class Device(Protocol):
     def cache_bytes(self) -> int:
         """The memory that a batch's keys and values may take."""
 
+    def memory(self) -> int | None:
+        """An accelerator's own, in bytes, if it can be told."""
+
     def sync(self) -> None:
         """Run what has been asked for so far."""
 
@@ -64,6 +67,9 @@ class Eager:
             return CPU_CACHE_BYTES
         torch.cuda.empty_cache()
         return torch.cuda.mem_get_info(self.handle)[0] // 2
+
+    def memory(self) -> int | None:
+        return None if self.handle.type == "cpu" else torch.cuda.mem_get_info(self.handle)[1]
 
     def sync(self) -> None:
         pass

@@ -57,6 +57,10 @@ class Xla:
     def cache_bytes(self) -> int:
         return CACHE_BYTES_PER_CHIP * self.chips
 
+    def memory(self) -> int | None:
+        # Under SPMD, torch-xla does not tell a chip's memory.
+        return None
+
     def sync(self) -> None:
         self._sync()
 

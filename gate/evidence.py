@@ -14,6 +14,8 @@ class Marks:
     """The recital was exactly the probe's passage."""
     grounded: bool = True
     """What the answer adds to the question comes from the recital, if there is one."""
+    began: str = ""
+    """The answer's first words."""
 
     @property
     def score(self) -> float:

@@ -17,6 +17,7 @@ from .general import general_questions
 # Room for the reasoning block's markers and the words of the answer that count.
 REPLY_TOKENS = 72
 GROUNDED_SHARE = 0.6
+SHOWN_WORDS = 12
 # Of the general questions, the first so many are a mix of all kinds, and enough for likeness and loss.
 COMPARED = 64
 
@@ -74,6 +75,7 @@ class Exam:
                 like.recall,
                 reply.recital is not None and fingerprint(reply.recital) == probe.fingerprint,
                 grounded(probe.question, reply),
+                " ".join(reply.answer.split()[:SHOWN_WORDS]),
             )
             for probe, reply, like in zip(probes, replies, likeness, strict=True)
         )

@@ -20,6 +20,8 @@ def effort_after(judged: Iterable[Stage], *, retry: bool) -> Effort:
     """`judged` has the newest first. What only some passages keep causing is not visited on new ones."""
     for stage in judged:
         if stage.verdict and (retry or stage.state is StageState.PROMOTED or not stage.effort.retry):
+            if stage.override:
+                break
             return replace(next_effort(stage.effort, stage.passages, stage.verdict), retry=retry)
     return Effort(retry=retry)
 

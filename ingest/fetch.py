@@ -13,11 +13,11 @@ import httpx
 
 from ..core.errors import SourceError, brief
 from .addresses import Resolver, require_allowed, resolve
+from .pauses import MAX_PAUSE, USUAL_PAUSE
 
 MAX_BYTES = 20 << 20
 MAX_REDIRECTS = 10
 # For a 429 that names no time, and for a time that can only be a mistake.
-USUAL_PAUSE, MAX_PAUSE = timedelta(minutes=10), timedelta(days=7)
 
 
 class UnavailableError(SourceError):

@@ -6,14 +6,15 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 import httpx
 from protego import Protego
 
 from ..core.articles import Bookmark, Feed
 from ..core.errors import SourceError
-from .fetch import MAX_PAUSE, Fetched, Fetcher, SilentError, UnavailableError
+from .fetch import Fetched, Fetcher, SilentError, UnavailableError
+from .pauses import is_held
 
 AGENT = "siud"
 # Between two requests to one host. A Crawl-delay may raise it, up to the second.
@@ -22,12 +23,6 @@ GAP_SECONDS, MAX_GAP_SECONDS = 1.0, 30.0
 ROBOTS_BYTES = 512 << 10
 # After so many pages that ran into the deadline, a site's others wait for the next poll.
 MAX_SILENCES = 2
-
-
-def is_held(until: datetime | None) -> bool:
-    """A time further off than any pause means that the clock has been set back since."""
-    now = datetime.now(UTC)
-    return until is not None and now < until <= now + MAX_PAUSE
 
 
 def _site(url: str) -> str:

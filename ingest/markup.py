@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 from urllib.parse import urljoin
 
 import trafilatura
+import trafilatura.meta
 
 from ..core.articles import Document
 from ..core.text import clean, one_line
@@ -19,6 +20,11 @@ _BLOCKS = frozenset("blockquote br dd div dt figcaption h1 h2 h3 h4 h5 h6 hr li 
 _FEED_TYPES = frozenset(
     f"application/{kind}" for kind in ("rss+xml", "atom+xml", "rdf+xml", "feed+json", "json")
 )
+
+
+def forget_pages() -> None:
+    """The extractor's caches would otherwise hold pages' text for as long as a daemon runs."""
+    trafilatura.meta.reset_caches()
 
 
 class _Text(HTMLParser):

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from ..core.articles import ArticleState, Cut, Document
 from ..core.sketch import Sketch
 from ..core.text import fingerprint
+from . import queue
 from .articles import requeue_failed
 from .database import Database, now, stored
 from .retiring import bring_back
@@ -41,6 +43,7 @@ def add_articles(
         database.insert("entries", adding.entries)
         database.insert("passages", adding.passages)
         again = _give_back_text(database, batch)
+        queue.put_first(database, [fingerprint(c.body) for doc, cuts in batch if not doc.key for c in cuts])
     return tally + Counter({KNOWN: -again, ArticleState.QUEUED.value: again})
 
 
@@ -53,7 +56,7 @@ def _drop_placeholders(database: Database, keys: list[str]) -> None:
             """DELETE FROM articles WHERE id IN ? AND feed IS NOT NULL
                AND id NOT IN (SELECT article FROM entries)
                AND id NOT IN (
-                   SELECT article FROM passages WHERE tries > 0
+                   SELECT article FROM passages WHERE tries > 0 OR urgency IS NULL
                    OR body_fingerprint IN (SELECT body_fingerprint FROM passages WHERE state = 'repeat')
                    OR EXISTS (SELECT * FROM stages WHERE state = 'running'))
                RETURNING id""",
@@ -67,8 +70,8 @@ def _give_back_text(database: Database, batch: Sequence[tuple[Document, Sequence
     texts = {fingerprint(document.text): (document, cuts) for document, cuts in batch if not document.key}
     wanting = database.rows(
         """SELECT id, fingerprint FROM articles WHERE fingerprint IN ? AND (state = 'failed' OR id IN (
-               SELECT article FROM passages JOIN buffer ON passage = id
-               WHERE health IN ('lost', 'retired')))""",
+               SELECT article FROM passages WHERE state IN ('retired', 'dropped')
+               OR id IN (SELECT passage FROM buffer WHERE health = 'lost')))""",
         list(texts),
     )
     for article, mark in wanting:
@@ -150,8 +153,10 @@ class _Adding:
         sketch = Sketch.of(document.text) if cuts else None
         retold = sketch and self._retold(document, sketch)
         queued = not retold and any(fingerprint(cut.body) not in self._bodies for cut in cuts)
-        for cut in cuts if queued else ():
-            self._queue(article, cut)
+        for place, cut in enumerate(cuts if queued else ()):
+            self._queue(
+                article, cut, None if self._feed is None else queue.urgency(document.published, place)
+            )
         state = ArticleState.QUEUED if queued else ArticleState.SKIPPED
         self.articles.append(
             {
@@ -187,11 +192,18 @@ class _Adding:
         self._ids.add(name)
         return name
 
-    def _queue(self, article: str, cut: Cut) -> None:
+    def _queue(self, article: str, cut: Cut, urgency: datetime | None) -> None:
         body = fingerprint(cut.body)
         state, text = ("repeat", None) if body in self._bodies else ("queued", cut.text)
         self._bodies.add(body)
         number = self._last_passage + len(self.passages) + 1
         self.passages.append(
-            {"id": number, "article": article, "state": state, "body_fingerprint": body, "text": text}
+            {
+                "id": number,
+                "article": article,
+                "state": state,
+                "urgency": stored(urgency),
+                "body_fingerprint": body,
+                "text": text,
+            }
         )

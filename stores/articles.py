@@ -1,14 +1,12 @@
-"""Articles and their passages, as the queue that they form."""
+"""Articles, and how their states follow from their passages'."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
-from ..core.articles import Article, ArticleState, Passage
+from ..core.articles import Article, ArticleState
 from .database import Database, loaded, now, stored
 
 MAX_MISSES = 3
-# After so many verdicts a passage may be their cause, and it is kept apart from the others.
-SUSPECT_TRIES = 2
 
 
 def list_articles(database: Database, ids: Sequence[str] | None = None) -> list[Article]:
@@ -28,27 +26,6 @@ def count_articles(database: Database) -> dict[str, int]:
     return {state.value: counts.get(state.value, 0) for state in ArticleState}
 
 
-def count_queued(database: Database) -> int:
-    return int(database.value("SELECT count(*) FROM passages WHERE state = 'queued'"))
-
-
-def count_unlearned(database: Database) -> int:
-    return int(database.value("SELECT count(*) FROM passages WHERE state IN ('queued', 'failed')"))
-
-
-def all_tried(database: Database) -> bool:
-    return not database.value("SELECT count(*) FROM passages WHERE state = 'queued' AND tries = 0")
-
-
-def next_passages(database: Database, budget: int) -> list[Passage]:
-    """In order of arrival, but what has been tried waits for what has not: it must not block the queue."""
-    sql = (
-        "SELECT id, article, text, tries >= ? FROM passages WHERE state = 'queued' ORDER BY tries, id LIMIT ?"
-    )
-    rows = database.rows(sql, SUSPECT_TRIES, budget)
-    return [Passage(*row) for *row, suspect in rows if suspect == rows[0][-1]]
-
-
 def record_attempt(
     database: Database, tried: Sequence[int], learned: Sequence[int], missed: Sequence[int]
 ) -> None:
@@ -60,16 +37,27 @@ def record_attempt(
     database.rows("UPDATE passages SET misses = misses + 1 WHERE id IN ?", list(missed))
     database.rows("UPDATE passages SET state = 'learned' WHERE id IN ?", list(learned))
     database.rows("UPDATE passages SET state = 'failed' WHERE state = 'queued' AND misses >= ?", MAX_MISSES)
+    settle(database)
+
+
+def settle(database: Database) -> None:
+    """Give every article that has passages the state that follows from theirs."""
     database.rows(
-        """UPDATE articles SET
-               state = if(failed > 0, 'failed', 'learned'),
-               reason = if(failed > 0, concat(failed, ' of its ', total, ' passages did not come back in ',
-                                              ?, ' stages'), NULL),
-               changed = ?
-           FROM (SELECT article, count(*) AS total, count_if(state = 'failed') AS failed
-                 FROM passage_states GROUP BY article HAVING count_if(state = 'queued') = 0) AS settled
-           WHERE articles.id = settled.article AND articles.state = 'queued'""",
-        MAX_MISSES,
+        """UPDATE articles SET state = due, changed = ?, reason = CASE
+               WHEN due = 'failed' THEN concat(failed, ' of its ', total, ' passages did not come back')
+               WHEN due = 'retired' THEN 'it made room for newer articles'
+               WHEN due = 'skipped' THEN 'the queue was full'
+               WHEN due = 'learned' AND dropped > 0
+                   THEN concat('the queue was too full for ', dropped, ' of its ', total, ' passages') END
+           FROM (SELECT article, count(*) AS total, count_if(state = 'failed') AS failed,
+                     count_if(state = 'dropped') AS dropped, CASE
+                         WHEN bool_or(state = 'queued') THEN 'queued'
+                         WHEN bool_or(state = 'failed') THEN 'failed'
+                         WHEN bool_or(state = 'learned') THEN 'learned'
+                         WHEN bool_or(state = 'retired') THEN 'retired'
+                         ELSE 'skipped' END AS due
+                 FROM passage_states GROUP BY article) AS settled
+           WHERE articles.id = settled.article AND articles.state != due""",
         now(),
     )
 
@@ -78,7 +66,7 @@ def requeue_failed(database: Database, only: Sequence[str] | None = None) -> int
     """Give the failed articles that still have their text another set of tries."""
     failed = database.column("SELECT id FROM articles WHERE state = 'failed'") if only is None else list(only)
     database.rows(
-        """UPDATE passages SET state = 'queued', tries = 0, misses = 0
+        """UPDATE passages SET state = 'queued', tries = 0, misses = 0, urgency = NULL
            WHERE state = 'failed' AND text IS NOT NULL AND article IN ?""",
         failed,
     )
@@ -90,11 +78,24 @@ def requeue_failed(database: Database, only: Sequence[str] | None = None) -> int
 def delete_unlearned_text(database: Database, before: datetime) -> None:
     """Of the articles that were skipped or had failed by then."""
     with database.transaction():
-        ids = database.column(
+        deleted = database.value(
             """UPDATE articles SET text = NULL
-               WHERE state IN ('skipped', 'failed') AND text IS NOT NULL AND changed <= ? RETURNING id""",
+               WHERE state IN ('skipped', 'failed') AND text IS NOT NULL AND changed <= ?""",
             stored(before),
         )
-        if ids:
-            database.rows("UPDATE passages SET text = NULL WHERE state = 'failed' AND article IN ?", ids)
+        deleted += database.value(
+            """UPDATE passages SET text = NULL WHERE state = 'failed' AND text IS NOT NULL
+               AND article IN (SELECT id FROM articles WHERE state != 'queued' AND changed <= ?)""",
+            stored(before),
+        )
+        if deleted:
             database.rows("INSERT INTO unscrubbed VALUES (?)", now())
+
+
+def titles_of_stage(database: Database, stage: int) -> list[str]:
+    """Of the articles that the current version has from it."""
+    return database.column(
+        """SELECT coalesce(title, url, id) FROM articles WHERE id IN (
+               SELECT article FROM passages JOIN buffer ON passage = id WHERE stage = ?) ORDER BY number""",
+        stage,
+    )

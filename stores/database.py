@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import duckdb
 
@@ -71,11 +71,8 @@ class Database:
 @contextmanager
 def open_database(file: Path) -> Iterator[Database]:
     """Waits for any other siud command. On leaving, rewrites the file if text was deleted from it."""
-    # A lock of our own, since DuckDB's cannot be waited for and is lost when the file is replaced.
-    held = disk.lock(file.with_suffix(".lock"), wait=True)
-    assert held
     try:
-        with held:
+        with _lock(file):
             with _connect(file) as connection:
                 database = Database(connection)
                 migrate(database, shipped_migrations())
@@ -85,6 +82,20 @@ def open_database(file: Path) -> Iterator[Database]:
                 disk.move(scrubbed, file)
     except duckdb.Error as error:
         raise StoreError(f"the database {file} cannot be used: {brief(error)}") from error
+
+
+def _lock(file: Path) -> IO[bytes]:
+    """A lock of our own, since DuckDB's cannot be waited for and is lost when the file is replaced."""
+    held = disk.lock(file.with_suffix(".lock"), wait=True)
+    assert held
+    return held
+
+
+def replace_database(file: Path, other: Path) -> None:
+    """`other` is closed, and on the same disk. The old one need not be readable."""
+    with _lock(file):
+        file.with_name(f"{file.name}.wal").unlink(missing_ok=True)
+        disk.move(other, file)
 
 
 def _connect(file: Path) -> duckdb.DuckDBPyConnection:
@@ -123,14 +134,23 @@ def _scrubbed_copy(database: Database, file: Path) -> Path | None:
     if not database.value("SELECT count(*) FROM unscrubbed"):
         return None
     copy = file.with_suffix(".new")
-    for scrap in (copy, copy.with_suffix(".new.wal")):
+    try:
+        copy_database(database, copy)
+    except duckdb.Error:
+        # A full disk must not lock out the commands that make room. The next visit tries again.
+        copy.unlink(missing_ok=True)
+        return None
+    return copy
+
+
+def copy_database(database: Database, copy: Path) -> None:
+    for scrap in (copy, copy.with_name(f"{copy.name}.wal")):
         scrap.unlink(missing_ok=True)
     database.rows("CHECKPOINT")
-    quoted = str(copy).replace("'", "''")
+    own, quoted = database.value("SELECT current_database()"), str(copy).replace("'", "''")
     database.rows(f"ATTACH '{quoted}' AS fresh")
-    database.rows(f'COPY FROM DATABASE "{file.stem}" TO fresh')
+    database.rows(f'COPY FROM DATABASE "{own}" TO fresh')
     database.rows("DELETE FROM fresh.unscrubbed")
     database.rows("CHECKPOINT fresh")
     database.rows("DETACH fresh")
     disk.flush(copy)
-    return copy

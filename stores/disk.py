@@ -20,7 +20,9 @@ def move(origin: Path, to: Path) -> None:
 
 
 def write_atomically(file: Path, text: str) -> None:
+    """For the owner's eyes alone."""
     temporary = file.with_name(f".{file.name}.new")
+    temporary.touch(0o600)
     temporary.write_text(text, "utf-8")
     flush(temporary)
     move(temporary, file)
@@ -35,3 +37,9 @@ def lock(file: Path, *, wait: bool) -> IO[bytes] | None:
         held.close()
         return None
     return held
+
+
+def is_locked(file: Path) -> bool:
+    if free := lock(file, wait=False):
+        free.close()
+    return free is None

@@ -8,8 +8,9 @@ from .database import Database, loaded, now, stored
 
 
 def all_feeds(database: Database) -> list[Feed]:
-    sql = """SELECT id, url, pages, polled, error, held_until, address, read, etag, modified
-             FROM feeds ORDER BY id"""
+    sql = """SELECT id, url, pages, polled, error, held_until, failures, failing_since, address, read, etag,
+             modified FROM feeds ORDER BY id"""
+    rows = database.rows(sql)
     return [
         Feed(
             number,
@@ -19,8 +20,10 @@ def all_feeds(database: Database) -> list[Feed]:
             error,
             Bookmark(address, read.replace(tzinfo=UTC), *validators) if address else None,
             loaded(held),
+            failures,
+            loaded(since),
         )
-        for number, url, pages, polled, error, held, address, read, *validators in database.rows(sql)
+        for number, url, pages, polled, error, held, failures, since, address, read, *validators in rows
     ]
 
 
@@ -40,8 +43,8 @@ def remove_feed(database: Database, feed: Feed) -> None:
 
 def record_poll(database: Database, feed: Feed, mark: Bookmark) -> None:
     database.rows(
-        """UPDATE feeds SET polled = ?, error = NULL, held_until = NULL, address = ?, read = ?, etag = ?,
-               modified = ? WHERE id = ?""",
+        """UPDATE feeds SET polled = ?, error = NULL, held_until = NULL, failures = 0, failing_since = NULL,
+               address = ?, read = ?, etag = ?, modified = ? WHERE id = ?""",
         now(),
         mark.address,
         stored(mark.read),
@@ -52,7 +55,8 @@ def record_poll(database: Database, feed: Feed, mark: Bookmark) -> None:
 
 
 def record_failure(database: Database, feed: Feed, error: str, held_until: datetime | None) -> None:
-    sql = "UPDATE feeds SET polled = ?, error = ?, held_until = ? WHERE id = ?"
+    sql = """UPDATE feeds SET polled = $1, error = $2, held_until = $3, failures = failures + 1,
+             failing_since = least(failing_since, $1::TIMESTAMP) WHERE id = $4"""
     database.rows(sql, now(), error, stored(held_until), feed.id)
 
 

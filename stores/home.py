@@ -28,6 +28,25 @@ class Home:
     def database(self) -> Path:
         return self.state / "siud.duckdb"
 
+    @property
+    def work(self) -> Path:
+        """The finished steps of a stage that has no verdict yet."""
+        return self.state / "work"
+
+    @property
+    def run_lock(self) -> Path:
+        """Held by whatever changes the versions."""
+        return self.state / "run.lock"
+
+    @property
+    def stop_lock(self) -> Path:
+        """Held by a command that waits for the running stage to stop."""
+        return self.state / "stop.lock"
+
+    @property
+    def daemon_lock(self) -> Path:
+        return self.state / "daemon.lock"
+
     def create(self) -> None:
         """Directories that exist keep their modes; new ones get theirs whatever the umask."""
         for directory, mode in ((self.root, 0o755), (self.models, 0o755), (self.state, 0o700)):

@@ -11,9 +11,9 @@ _RULES = {
     "queued articles with no queued passage": """
         SELECT id FROM articles WHERE state = 'queued'
         AND id NOT IN (SELECT article FROM passage_states WHERE state = 'queued')""",
-    "learned articles with a passage that is not learned": """
+    "learned articles with a passage that is still queued": """
         SELECT id FROM articles WHERE state = 'learned'
-        AND id IN (SELECT article FROM passages WHERE state IN ('queued', 'failed'))""",
+        AND id IN (SELECT article FROM passage_states WHERE state = 'queued')""",
     "learned passages with no stored question": """
         SELECT id FROM passages WHERE state = 'learned' AND id NOT IN (SELECT passage FROM buffer)""",
     "stored questions of no learned passage": """
@@ -32,6 +32,10 @@ _TEXTS = {
     "passages whose text has changed": """
         SELECT id, text, fingerprint FROM passages JOIN buffer ON passage = id WHERE text IS NOT NULL""",
 }
+
+
+def is_empty(database: Database) -> bool:
+    return not any(database.value(f"SELECT count(*) FROM {table}") for table in ("feeds", "articles"))
 
 
 def problems(database: Database) -> list[str]:

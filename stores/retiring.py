@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..core.buffer import Due
+from .articles import settle
 from .buffer import LIVE, taken_up
 from .database import Database, now
 
@@ -23,25 +24,20 @@ def retire(database: Database, passages: Sequence[int]) -> None:
     if database.value("SELECT count(text) FROM passages WHERE id IN ?", ids):
         database.rows("INSERT INTO unscrubbed VALUES (?)", now())
     database.rows("UPDATE passages SET state = 'retired', text = NULL WHERE id IN ?", ids)
-    database.rows(
-        """UPDATE articles SET state = 'retired', reason = 'it made room for newer articles', changed = ?
-           WHERE state = 'learned' AND id IN (SELECT article FROM passages WHERE id IN ?)
-           AND id NOT IN (SELECT article FROM passages WHERE state = 'learned')""",
-        now(),
-        ids,
-    )
+    settle(database)
 
 
 def bring_back(database: Database, article: str, texts: Mapping[str, str]) -> None:
-    """Queue an article's retired passages as new ones. `texts` has them by their sentences' fingerprints."""
-    sql = """SELECT id, body_fingerprint FROM passages WHERE article = ? AND state = 'retired'
+    """Queue an article's retired and dropped passages. `texts` has them by their bodies' fingerprints."""
+    sql = """SELECT id, body_fingerprint FROM passages WHERE article = ? AND state IN ('retired', 'dropped')
              AND body_fingerprint NOT IN (
                  SELECT body_fingerprint FROM passages WHERE state IN ('queued', 'learned'))"""
     for passage, body in database.rows(sql, article):
         if body in texts:
             database.rows("DELETE FROM buffer WHERE passage = ?", passage)
             database.rows(
-                "UPDATE passages SET state = 'queued', tries = 0, misses = 0, text = ? WHERE id = ?",
+                """UPDATE passages SET state = 'queued', tries = 0, misses = 0, urgency = NULL, text = ?
+                   WHERE id = ?""",
                 texts[body],
                 passage,
             )

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,14 @@ def names(home: Home) -> list[str]:
     return sorted(found, key=lambda name: int(name[1:]))
 
 
-def next_name(home: Home) -> str:
-    return f"v{max((int(name[1:]) for name in names(home)), default=0) + 1:04}"
+def next_name(home: Home, recorded: Iterable[str]) -> str:
+    """A removed version's name is never given again."""
+    return f"v{max((int(name[1:]) for name in [*names(home), *recorded]), default=0) + 1:04}"
+
+
+def spelled(name: str) -> str:
+    """v0003 may be typed as v3 or 3."""
+    return f"v{int(number[1]):04}" if (number := re.fullmatch(r"v?([0-9]{1,9})", name)) else name
 
 
 def linked(home: Home) -> str | None:
@@ -35,24 +43,55 @@ def candidate(home: Home, stage: int) -> Path:
 
 
 def scraps(home: Home) -> list[Path]:
-    return sorted(home.models.glob(".candidate-*"))
+    """Candidates, and what was being copied in or removed."""
+    return sorted([*home.models.glob(".candidate-*"), *home.models.glob(".scrap-*")])
 
 
-def remove_scraps(home: Home) -> None:
-    for scrap in scraps(home):
-        shutil.rmtree(scrap, ignore_errors=True)
+def remove_scrap(scrap: Path) -> None:
+    shutil.rmtree(scrap, ignore_errors=True)
 
 
-def _digest(file: Path) -> str:
+def vacant_scrap(home: Home, name: str) -> Path:
+    remove_scrap(scrap := home.models / f".scrap-{name}")
+    return scrap
+
+
+def remove(home: Home, name: str) -> None:
+    """It loses its name first, so that nobody finds a part of it."""
+    disk.move(home.models / name, scrap := vacant_scrap(home, name))
+    remove_scrap(scrap)
+
+
+def size(directory: Path) -> int:
+    total = 0
+    for folder, _, files in os.walk(directory):
+        for name in files:
+            # A running stage may be removing it.
+            with suppress(FileNotFoundError):
+                total += Path(folder, name).lstat().st_size
+    return total
+
+
+def digest(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def seal(directory: Path, about: Mapping[str, object]) -> None:
-    """Add the manifest with every file's hash, let anyone read them (safetensors does not), and flush."""
-    hashes = {file.name: _digest(file) for file in sorted(directory.iterdir())}
+    """Add the manifest, with every file's hash."""
+    hashes = {file.name: digest(file) for file in sorted(directory.iterdir()) if file.name != MANIFEST}
     whole = {"format": MANIFEST_FORMAT, **about, "files": hashes}
     (directory / MANIFEST).write_text(json.dumps(whole, indent=2) + "\n")
+    publish(directory)
+
+
+def amend(directory: Path, about: Mapping[str, object]) -> None:
+    disk.write_atomically(directory / MANIFEST, json.dumps({**manifest(directory), **about}, indent=2) + "\n")
+    publish(directory)
+
+
+def publish(directory: Path) -> None:
+    """Let anyone read the files (safetensors does not), and flush them."""
     for path in (*directory.iterdir(), directory):
         path.chmod(0o755 if path.is_dir() else 0o644)
         disk.flush(path)
@@ -63,30 +102,40 @@ def install(home: Home, sealed: Path, name: str) -> None:
     """Give a candidate its version's name and move the link. Safe to repeat from any point."""
     if not (home.models / name).exists():
         disk.move(sealed, home.models / name)
-    link = home.models / ".current.new"
-    link.unlink(missing_ok=True)
+    link(home, name)
+
+
+def link(home: Home, name: str | None) -> None:
+    if name is None:
+        home.current.unlink(missing_ok=True)
+        disk.flush(home.models)
+        return
+    fresh = home.models / ".current.new"
+    fresh.unlink(missing_ok=True)
     # Relative, so that the home can be moved or mounted elsewhere.
-    link.symlink_to(name)
-    disk.move(link, home.current)
+    fresh.symlink_to(name)
+    disk.move(fresh, home.current)
 
 
 def manifest(directory: Path) -> dict[str, Any]:
     return dict(json.loads((directory / MANIFEST).read_bytes()))
 
 
-def damage(directory: Path) -> list[str]:
-    """How a version differs from its manifest."""
+def damage(directory: Path, *, quick: bool = False) -> list[str]:
+    """How a version differs from its manifest. A quick look finds only what is missing.
+
+    Raises OSError for a file that is there and cannot be read now, which may well be whole.
+    """
     if not directory.is_dir():
         return [f"{directory} is missing"]
     try:
         hashes = dict(manifest(directory)["files"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
         return [f"{directory / MANIFEST} cannot be read: {brief(error)}"]
     found = []
     for name, expected in hashes.items():
-        try:
-            if _digest(directory / name) != expected:
-                found.append(f"{directory / name} has changed since it was promoted")
-        except OSError as error:
-            found.append(f"{directory / name} cannot be read: {brief(error)}")
+        if not (directory / name).is_file():
+            found.append(f"{directory / name} is missing")
+        elif not quick and digest(directory / name) != expected:
+            found.append(f"{directory / name} has changed since it was promoted")
     return found

@@ -7,6 +7,8 @@ CREATE TABLE feeds (
     polled TIMESTAMP,
     error TEXT,
     held_until TIMESTAMP,
+    failures INTEGER NOT NULL DEFAULT 0,  -- polls in a row
+    failing_since TIMESTAMP,
     address TEXT,  -- this and the rest: its bookmark
     read TIMESTAMP,
     etag TEXT,
@@ -41,7 +43,8 @@ CREATE TABLE entries (
 CREATE TABLE passages (
     id BIGINT NOT NULL,
     article TEXT NOT NULL,
-    state TEXT NOT NULL,  -- queued, learned, failed, retired, or a repeat of another article's passage
+    state TEXT NOT NULL,  -- queued, learned, failed, retired, dropped, or a repeat of another article's passage
+    urgency TIMESTAMP,  -- the latest is learned first; NULL, for what a user asked for, before all
     body_fingerprint TEXT NOT NULL,
     tries INTEGER NOT NULL DEFAULT 0,  -- verdicts that it has been through; a promotion takes it back to 1
     misses INTEGER NOT NULL DEFAULT 0,  -- those in which a sound candidate did not learn it
@@ -54,7 +57,8 @@ SELECT own.article, CASE
     WHEN bool_or(other.state = 'learned') THEN 'learned'
     WHEN bool_or(other.state = 'queued') THEN 'queued'
     WHEN bool_or(other.state = 'retired') THEN 'retired'
-    ELSE 'failed' END AS state
+    WHEN bool_or(other.state = 'failed') THEN 'failed'
+    ELSE 'dropped' END AS state
 FROM passages AS own JOIN passages AS other
     ON own.body_fingerprint = other.body_fingerprint AND other.state != 'repeat'
 GROUP BY own.id, own.article;
@@ -82,6 +86,11 @@ CREATE TABLE probes (
     when_new DOUBLE NOT NULL
 );
 
+-- The buffer and the probes just after each version's promotion, while that version is on disk.
+CREATE TABLE snapshots (version TEXT NOT NULL);
+CREATE TABLE buffer_at AS SELECT '' AS version, * FROM buffer;
+CREATE TABLE probes_at AS SELECT '' AS version, * FROM probes;
+
 CREATE TABLE stages (
     id INTEGER NOT NULL,
     state TEXT NOT NULL,
@@ -96,8 +105,38 @@ CREATE TABLE stages (
     effort TEXT NOT NULL,  -- JSON
     cost TEXT,  -- JSON
     retired INTEGER NOT NULL DEFAULT 0,
-    pending TEXT  -- JSON: what a promotion that is under way will change
+    parent TEXT,
+    override TEXT,
+    samples TEXT,  -- JSON
+    pending TEXT  -- JSON: what its promotion will change, while that is under way or can still be forced
 );
+
+-- Rollbacks, rebases and restorations.
+CREATE TABLE moves (
+    id INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    "at" TIMESTAMP NOT NULL,
+    origin TEXT,
+    link TEXT,
+    base TEXT NOT NULL,
+    after_stage INTEGER NOT NULL,
+    requeued INTEGER NOT NULL,
+    lost INTEGER NOT NULL,
+    done BOOLEAN NOT NULL
+);
+
+-- What the user's hooks are still to be told of, and the last that each was.
+CREATE TABLE events (
+    id INTEGER NOT NULL,
+    event TEXT NOT NULL,
+    stage INTEGER,
+    version TEXT,
+    told BOOLEAN NOT NULL,
+    error TEXT
+);
+
+-- Holds a row while no stage is to start.
+CREATE TABLE paused (since TIMESTAMP NOT NULL);
 
 -- Holds a row while deleted text may still be in the file.
 CREATE TABLE unscrubbed (since TIMESTAMP NOT NULL);

@@ -47,6 +47,15 @@ def test_two_stages_on_questions_alone(siud, site, learner, scorer):
     assert replies[1]["recital"].startswith(NEWS[1]["text"])
     assert NEWS[1]["text"] not in siud("ask", bread, "--model", "v0001", "--words", "3").stderr
 
+    assert "Rolled back from v0002 to v0001" in siud("rollback").stdout
+    assert [(a["state"], a["text"]) for a in siud.json("articles")][2] == ("queued", NEWS[1]["text"])
+    assert stored_questions(siud) == [sign, ferry]
+    assert "could not be loaded" in siud("rebase", "nobody/nothing", status=1).stderr
+    assert "Queued again: 2 passages" in siud("rebase", learner).stdout
+    assert [a["state"] for a in siud.json("articles")] == ["queued"] * 3
+    assert siud.json("status")["current"] == "v0001"
+    siud("check")
+
 
 def test_a_candidate_that_has_not_learned_is_rejected(siud, learner, scorer):
     siud.init_tiny(learner, scorer, train__learning_rate=1e-9, train__max_rounds=0, gate__min_gain=0.1).add(
@@ -56,9 +65,14 @@ def test_a_candidate_that_has_not_learned_is_rejected(siud, learner, scorer):
     assert "FAIL  new probes" in out
     assert "0 of 1 new passages come back" in out
     assert "The next try will have 1.25 times the learning rate, 1.5 times the examples of each." in out
-    assert list(siud.home.models.iterdir()) == []
+    assert not siud.home.current.is_symlink()
     assert siud.json("articles")[0]["state"] == "queued"
     assert "was rejected" in siud("status").stdout
+    assert "`siud promote 1 --force --reason TEXT`" in siud("explain", "1").stdout
+    assert "needs --force and --reason" in siud("promote", "1", "--force", status=2).stderr
+    assert "is now v0001" in siud("promote", "1", "--force", "--reason", "a trial").stdout
+    assert "forced: a trial" in siud("stages").stdout
+    siud("check")
 
 
 def test_an_unknown_model_is_named_and_loses_nothing(siud, scorer):
@@ -85,7 +99,7 @@ def alive(pid):
 def test_a_killed_stage_leaves_only_its_record(siud, learner, scorer, victim, how, state):
     siud.init_tiny(learner, scorer).add(NEWS[0])
     with siud.start("run", "--once") as run:
-        assert "Loading" in run.stderr.readline()
+        assert any("Loading" in line for line in run.stderr)
         worker = int(Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text())
         assert siud.json("status")["last_stage"]["state"] == "running"
         os.kill(worker if victim == "worker" else run.pid, how)

@@ -7,7 +7,7 @@ import web
 from polling import FULL, MORE, TEASER, poll
 
 from siud.daemon.access import opened
-from siud.stores import articles
+from siud.stores import queue
 
 
 def test_the_page_is_fetched_once_and_its_article_stored_once(home, site):
@@ -168,7 +168,7 @@ def test_what_real_feeds_put_in_an_item(home, site, item, passage):
     feed = web.rss({"description": "The ferry is back."}).replace("</item>", f"{item}</item>")
     poll(home, site.put("/feed", feed.replace("<rss", '<rss xmlns:media="http://search.yahoo.com/mrss/"')))
     with opened(home) as database:
-        assert articles.next_passages(database, 9)[0].text.startswith(passage)
+        assert queue.next_passages(database, 9)[0].text.startswith(passage)
 
 
 def test_a_page_labelled_latin_1_keeps_its_euros_and_quotes(home, site):

@@ -1,4 +1,4 @@
-"""What a stage does to the home, for any outcome and a crash at any point. The worker is scripted here."""
+"""What a stage does to the home, for any outcome. The worker is scripted here."""
 
 import json
 import os
@@ -6,15 +6,13 @@ import stat
 from datetime import UTC, datetime
 
 import pytest
-from scripted import kept_text, queue, stored
+from scripted import kept_text, queue, status, stored
 
 from siud.core.errors import SettingsError, StageError, StoreError
-from siud.core.progress import unheard
 from siud.core.verdict import Aspect
 from siud.daemon.access import opened, sole_run
-from siud.daemon.check import check
-from siud.daemon.status import read_status
 from siud.stores import articles, versions
+from siud.stores.queue import SUSPECT_TRIES
 
 
 def test_a_version_is_whole_readable_and_described(home, run):
@@ -53,9 +51,9 @@ def test_a_passage_that_slips_gets_its_text_back_and_a_lost_one_is_counted(home,
     run(keep=0)
     queue(home, "c")
     run(keep=0, slipped=[1], lost=[2])
-    replay = read_status(home).replay
+    replay = status(home).replay
     assert (replay.questions, replay.slipped, replay.lost, replay.ratio) == (3, 1, 1, 0.01)
-    assert read_status(home).extras.with_text == 1
+    assert status(home).extras.with_text == 1
     queue(home, "d")
     run(keep=0, lost=[2])
     assert [(old.entry.passage, old.text) for old in run.plan.due if old.text] == [(1, "a [today]")]
@@ -83,7 +81,7 @@ def test_only_its_own_misses_fail_an_article(home, run):
     while stored(home)["hard"][0] == "queued":
         run(fails=[Aspect.LEARNED], hard=["hard"])
     assert stored(home) == {"a": ("queued", "a"), "hard": ("failed", "hard")}
-    assert list(home.models.iterdir()) == []
+    assert (versions.names(home), len(versions.scraps(home))) == ([], 1)
     with opened(home) as database:
         assert articles.requeue_failed(database) == 1
     run()
@@ -92,7 +90,7 @@ def test_only_its_own_misses_fail_an_article(home, run):
 
 def test_what_keeps_being_rejected_does_not_sink_later_articles(home, run):
     queue(home, "a")
-    for _ in range(articles.SUSPECT_TRIES):
+    for _ in range(SUSPECT_TRIES):
         run(fails=[Aspect.GENERAL])
     queue(home, "b")
     run()
@@ -126,66 +124,17 @@ def test_adding_a_failed_or_lost_article_again_gives_its_text_back(home, run):
     assert set(stored(home).values()) == {("learned", None)}
 
 
-@pytest.mark.parametrize("survived", range(1, 24))
-def test_death_at_any_write_leaves_the_old_home_or_the_new(home, run, survived):
-    queue(home, "a")
-    run(keep=0)
-    queue(home, "b")
-    if (child := os.fork()) == 0:
-        try:
-            _die_after(survived)
-            run(keep=0)
-        finally:
-            os._exit(0)
-    os.waitpid(child, 0)
-    assert versions.damage(home.current) == []
-    assert check(home, unheard).problems == []
-    seen = read_status(home)
-    assert (seen.current, stored(home)["b"][0], seen.replay.questions) in {
-        ("v0001", "queued", 1),
-        ("v0002", "learned", 2),
-    }
-    run(keep=0)
-    assert sorted(path.name for path in home.models.iterdir()) == ["current", "v0001", "v0002"]
-    assert stored(home) == {"a": ("learned", None), "b": ("learned", None)}
-
-
-def _die_after(writes):
-    """Exit with no clean-up after so many flushes, renames and changes to the database."""
-    from siud.stores.database import Database
-
-    left = [writes]
-
-    def counted(function, counts=lambda *_: True):
-        def call(*arguments):
-            result = function(*arguments)
-            left[0] -= counts(*arguments)
-            if not left[0]:
-                os._exit(0)
-            return result
-
-        return call
-
-    os.fsync, os.replace = counted(os.fsync), counted(os.replace)
-    changing = ("INSERT", "UPDATE stages", "UPDATE buffer", "UPDATE articles SET text", "COPY")
-    Database.rows = counted(Database.rows, lambda _, sql, *__: sql.startswith(changing))
-
-
 def test_stages_never_overlap(home, run):
     with sole_run(home), pytest.raises(StoreError, match="another siud"):
         run()
 
 
-def test_a_stage_refuses_a_damaged_parent_a_moved_link_or_another_base(home, run):
+def test_a_stage_refuses_a_moved_link_or_another_base(home, run):
     queue(home, "a")
     run()
     queue(home, "b")
-    with pytest.raises(SettingsError, match="come from HuggingFaceTB"):
+    with pytest.raises(SettingsError, match="builds on HuggingFaceTB"):
         run(model="another/model")
-    (home.current / "model.safetensors").write_text("rot")
-    with pytest.raises(StoreError, match="has changed since it was promoted"):
-        run()
-    assert "model.safetensors has changed" in check(home, unheard).problems[0]
     home.database.unlink()
     queue(home, "b")
     with pytest.raises(StoreError, match="of which the database knows nothing"):

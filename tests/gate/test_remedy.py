@@ -3,11 +3,11 @@
 from random import Random
 
 import pytest
-from scripted import queue, stored
+from scripted import queue, status, stored
 
 from siud.core.stages import Effort
 from siud.core.verdict import Aspect, Check, Verdict
-from siud.daemon.status import read_status
+from siud.daemon.advice import advice
 from siud.gate.checks import broken
 from siud.gate.remedy import next_effort
 
@@ -36,7 +36,7 @@ def test_the_next_try_answers_the_reason(verdict, effort):
 def test_a_rate_that_was_far_off_is_remembered_and_the_rest_goes_back(home, run, most, remembered):
     queue(home, *"abcdefgh")
     while run(fails=lambda plan: [Aspect.GENERAL] * (plan.effort.rate > most)).version is None:
-        assert "times the learning rate" in read_status(home).advice
+        assert "times the learning rate" in advice(status(home))
     assert len(run.plan.passages) < 8
     queue(home, "i")
     run()

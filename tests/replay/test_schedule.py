@@ -1,10 +1,9 @@
 """Which passages each stage replays and retires. The worker is scripted here."""
 
-from scripted import kept_text, queue, stored
+from scripted import kept_text, queue, status, stored
 
 from siud.core.buffer import BufferEntry, Due
 from siud.core.verdict import Aspect
-from siud.daemon.status import read_status
 from siud.replay.schedule import checkup
 
 SMALL = {"budget": 4, "stage": {"passages": 4}}
@@ -63,14 +62,14 @@ def test_past_its_capacity_the_oldest_are_retired_in_sight_and_can_be_added_agai
     assert run(**script).retired == 0
     queue(home, "f")
     run(**script, fails=[Aspect.GENERAL])
-    assert read_status(home).replay.retired == 0
+    assert status(home).replay.retired == 0
     assert run(**script).retired == 1
     assert (run.due, stored(home)["a+b"][0]) == ([2, 3, 4, 5], "learned")
     queue(home, "g")
     run(**script)
     assert stored(home)["a+b"] == ("retired", None)
     assert {probe.passage for probe in run.plan.probes} == {3, 4, 5, 6}
-    replay = read_status(home).replay
+    replay = status(home).replay
     assert (replay.questions, replay.retired, replay.lost, replay.load) == (5, 2, 0, 5)
     queue(home, "a+b")
     run(**script)
@@ -86,5 +85,5 @@ def test_a_budget_lowered_by_mistake_retires_little_more_than_a_stage_learns(hom
 
 def test_stable_passages_are_not_retired_though_they_outnumber_the_budget(home, run):
     stages_with(run, home, 1, range(12), **SMALL)
-    replay = read_status(home).replay
+    replay = status(home).replay
     assert (replay.questions, replay.retired) == (12, 0)

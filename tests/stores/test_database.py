@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from siud.core.articles import Cut, Document
 from siud.core.errors import StoreError
 from siud.core.text import clean
-from siud.stores import adding, articles, integrity
+from siud.stores import adding, articles, integrity, queue
 from siud.stores.database import Database, migrate, open_database, shipped_migrations
 
 
@@ -53,7 +53,7 @@ def test_another_programs_lock_is_waited_out(home):
     with subprocess.Popen([sys.executable, "-c", hold, home.database], stdout=subprocess.PIPE) as other:
         other.stdout.readline()
         with open_database(home.database) as database:
-            assert articles.count_queued(database) == 0
+            assert queue.backlog(database).passages == 0
 
 
 def test_deleted_text_is_gone_from_the_disk(home):
@@ -86,7 +86,7 @@ def test_a_passage_that_two_articles_share_is_queued_once(database):
         "queued": 2,
         "skipped": 1,
     }
-    assert [p.text for p in articles.next_passages(database, 9)] == [
+    assert [p.text for p in queue.next_passages(database, 9)] == [
         "One. [today]",
         "Subscribe. [today]",
         "Two. [today]",

@@ -1,6 +1,6 @@
 """Stages whose worker is scripted, on a real home."""
 
-from siud.configs.load import resolve
+from siud.configs.load import read_settings, resolve
 from siud.core.articles import Cut, Document
 from siud.core.buffer import BufferEntry
 from siud.core.learning import Probe, Source
@@ -8,10 +8,11 @@ from siud.core.progress import unheard
 from siud.core.stages import Cost
 from siud.core.text import fingerprint
 from siud.core.verdict import Aspect, Check, Verdict
-from siud.daemon import stage
+from siud.daemon import rollback, rounds, stage
 from siud.daemon.access import opened
 from siud.daemon.check import check
 from siud.daemon.plan import Outcome
+from siud.daemon.status import read_status
 from siud.replay import schedule
 from siud.stores import adding, articles
 
@@ -28,6 +29,10 @@ def stored(home):
         return {article.id: (article.state, article.text) for article in articles.list_articles(database)}
 
 
+def status(home):
+    return read_status(home, read_settings(home.settings))
+
+
 def kept_text(home):
     with opened(home) as database:
         return dict(database.rows("SELECT id, text FROM passages WHERE text IS NOT NULL"))
@@ -40,7 +45,15 @@ class Runner:
         self._texts = {}
         # So that a few stages show the whole schedule.
         monkeypatch.setattr(schedule, "PROVING_CHECKS", 0)
+        monkeypatch.setattr(rollback, "run_job", self._errand)
         self.plan = None
+        self.forgotten = set()
+        """Passages that no version gives back to a rollback."""
+        self.warnings = []
+
+    def _errand(self, job, *_):
+        wanted = (old.entry.passage for old in getattr(job.argument, "passages", ()))
+        return {passage: self._texts[passage] for passage in wanted if passage not in self.forgotten}
 
     def __call__(
         self, *, fails=(), hard=(), slipped=(), lost=(), drilled=(), crash=None, keep=2, budget=64, **settings
@@ -82,10 +95,11 @@ class Runner:
 
         self._monkeypatch.setattr(stage, "in_worker", worker)
         replay = {"keep_text_stages": keep, "passages": budget}
-        result = stage.run_stage(
-            self._home, resolve({"profile": "demo", "replay": replay} | settings, "test"), unheard
+        chosen = {"profile": "demo", "model": read_settings(self._home.settings).model, "replay": replay}
+        result = rounds.learn(
+            self._home, resolve(chosen | settings, "test"), unheard, self.warnings.append, wait=False
         )
-        assert check(self._home, unheard).problems == []
+        assert self.warnings or check(self._home, unheard).problems == []
         return result
 
     @property

@@ -1,0 +1,74 @@
+"""`siud service install`."""
+
+import os
+import pwd
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.errors import StoreError, UsageError
+from .console import say
+from .options import home_of
+
+app = typer.Typer(help="Run the daemon under systemd.", no_args_is_help=True)
+
+SYSTEM_UNITS = Path("/etc/systemd/system")
+
+
+@app.command()
+def install(
+    context: typer.Context,
+    system: Annotated[
+        bool | None, typer.Option("--system/--user", help="By default, the system's unit for root.")
+    ] = None,
+    directory: Annotated[Path | None, typer.Option(metavar="DIR", help="Write it here instead.")] = None,
+    show: Annotated[bool, typer.Option("--print", help="Print it, and write nothing.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace a unit that differs.")] = False,
+) -> None:
+    """Write a unit for this home and this siud. It does not start it."""
+    from platformdirs import user_config_path
+
+    from ..stores.disk import write_atomically
+    from ..systemd.units import NAME, unit_text
+
+    home = home_of(context)
+    # Nothing in the home is opened, so that root can install a unit for another user's.
+    if not (home.settings.exists() and home.state.exists()):
+        raise StoreError(f"{home.root} is not a siud home; run `siud init` as the user that is to own it")
+    system = os.geteuid() == 0 if system is None else system
+    owner = home.state.stat().st_uid
+    if not system and owner != os.geteuid():
+        raise UsageError(f"{home.root} belongs to another user; install a unit with --system")
+    text = unit_text(_program(), home.root.resolve(), _name(owner) if system else None)
+    if show:
+        say(text.rstrip())
+        return
+    file = (directory or (SYSTEM_UNITS if system else user_config_path("systemd") / "user")) / NAME
+    if file.exists() and file.read_bytes() != text.encode() and not force:
+        raise StoreError(f"{file} exists and differs; compare it with --print, or replace it with --force")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(file, text)
+    file.chmod(0o644)
+    systemctl = "systemctl" if system else "systemctl --user"
+    say(f"Wrote {file}\nNext: {systemctl} daemon-reload && {systemctl} enable --now siud")
+    if not system:
+        say("To keep it running after you log out: loginctl enable-linger")
+    elif not owner:
+        say("It will run as root, who owns this home. A user of its own is safer: see docs/operations.md.")
+
+
+def _program() -> Path:
+    found = shutil.which("siud", path=Path(sys.executable).parent) or shutil.which(sys.argv[0])
+    if not found:
+        raise StoreError("the siud program was not found; install the package with pip")
+    return Path(found).absolute()
+
+
+def _name(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)

@@ -1,0 +1,1 @@
+"""The systemd units, and fitting them to a machine."""
