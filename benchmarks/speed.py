@@ -48,7 +48,7 @@ def real_stage(
     plan = Plan(1, 1, settings, Source(name), passages, work / "candidate", work)
     steps = Steps(plan, device, unheard)
     material = steps.self_prompt(Recovered())
-    entries, _ = steps.train(material)
+    entries = steps.train(material).entries
     with patch("siud.engine.model.generate", wraps=generate) as spy:
         with open_model(Source(str(plan.candidate)), device, base=False) as candidate:
             regenerate(candidate, entries, unheard, answers=True)

@@ -98,7 +98,7 @@ def test_polling_goes_on_when_the_clock_jumps_and_a_death_is_shown(rig, site):
     rig.siud("feeds", "add", f"{site.root}/gone")
     with rig.daemon() as daemon:
         until(lambda: rig.status().feeds[1].error)
-        for number, years in enumerate((30, -45, 15), 1):
+        for number, years in enumerate((30, -45, 16), 1):
             rig.move_clock(timedelta(365 * years))
             site.feed({"description": NEWS[number - 1]["text"]})
             until(lambda: rig.status().articles["queued"] == number)  # noqa: B023
