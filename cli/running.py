@@ -68,6 +68,8 @@ def _result(home: "Home", stage: Stage) -> list[str]:
     from ..gate.remedy import next_try
 
     lines = [stage_line(stage), *(verdict_lines(stage.verdict) if stage.verdict else ())]
+    if stage.error:
+        return lines
     if stage.state is StageState.REJECTED:
         return [*lines, f"The current model is unchanged. The next try will have {next_try(stage)}."]
     return [*lines, f"{home.current} is now {stage.version}."]
@@ -114,7 +116,8 @@ def _daemon(home: "Home", settings: "Settings") -> None:
     from ..daemon.service import serve
 
     def report(stage: Stage) -> None:
-        log.log(logging.INFO if stage.version else logging.WARNING, "\n".join(_result(home, stage)))
+        level = logging.INFO if stage.version else logging.ERROR if stage.error else logging.WARNING
+        log.log(level, "\n".join(_result(home, stage)))
 
     handler = logging.StreamHandler()
     handler.setFormatter(_Lines())

@@ -42,7 +42,10 @@ def install(
     owner = home.state.stat().st_uid
     if not system and owner != os.geteuid():
         raise UsageError(f"{home.root} belongs to another user; install a unit with --system")
-    text = unit_text(_program(), home.root.resolve(), _name(owner) if system else None)
+    root = home.root.resolve()
+    text = unit_text(
+        _program(), root, _name(owner) if system else None, _downloads(owner, root, system=system)
+    )
     if show:
         say(text.rstrip())
         return
@@ -65,6 +68,17 @@ def _program() -> Path:
     if not found:
         raise StoreError("the siud program was not found; install the package with pip")
     return Path(found).absolute()
+
+
+def _downloads(owner: int, home: Path, *, system: bool) -> Path | None:
+    """Where the owner's own commands keep models and their login, if the service can write there."""
+    own = os.environ if owner == os.geteuid() else {}
+    try:
+        cache = Path(own.get("XDG_CACHE_HOME") or Path(pwd.getpwuid(owner).pw_dir, ".cache"))
+    except KeyError:
+        return None
+    found = Path(own.get("HF_HOME") or cache / "huggingface").absolute()
+    return found if not system or found.is_dir() or found.is_relative_to(home) else None
 
 
 def _name(uid: int) -> str:

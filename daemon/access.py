@@ -5,7 +5,8 @@ import pwd
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..core.errors import BusyError, StoreError
+from ..configs.load import read_settings, text_with_model
+from ..core.errors import BusyError, SettingsError, StoreError
 from ..core.stages import Move, Stage, StageState
 from ..stores import disk, moves, stages, versions
 from ..stores.database import Database, open_database
@@ -31,6 +32,7 @@ def require_owner(home: Home) -> None:
 def opened(home: Home) -> Iterator[Database]:
     require_home(home)
     home.create()
+    disk.keep_reserve(home.state / "reserve")
     with open_database(home.database) as database:
         for stage in stages.in_state(database, StageState.RUNNING, StageState.PROMOTING):
             if stage.state is StageState.PROMOTING:
@@ -59,6 +61,10 @@ def finish_promotion(home: Home, database: Database, stage: Stage) -> None:
 
 def finish_move(home: Home, database: Database, move: Move) -> None:
     versions.link(home, move.link)
+    # Settings that cannot be read or written must not stop every command. `status` then names the mismatch.
+    with suppress(SettingsError, OSError):
+        if read_settings(home.settings).model != move.base:
+            disk.write_atomically(home.settings, text_with_model(home.settings, move.base))
     moves.conclude(database, move)
 
 

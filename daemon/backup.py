@@ -2,23 +2,23 @@
 
 import json
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import mkdtemp
 
 from ..configs.load import read_settings
 from ..configs.schema import Settings
 from ..core.errors import StoreError, UsageError, brief
 from ..core.progress import Listener, begin
 from ..core.stages import Move, MoveKind
+from ..core.text import fingerprint
 from ..stores import disk, integrity, moves, stages, versions
 from ..stores.database import copy_database, open_database, replace_database
 from ..stores.home import Home
 from . import work
 from .access import opened, require_owner, taking_over
-from .check import link_problem
+from .check import link_problem, require_link
 
 INDEX, FORMAT = "backup.json", 1
 _DATABASE, _SETTINGS, _MUST_HOLD = "siud.duckdb", "siud.toml", "must-hold"
@@ -28,33 +28,62 @@ _DATABASE, _SETTINGS, _MUST_HOLD = "siud.duckdb", "siud.toml", "must-hold"
 class Backup:
     version: str | None
     made: datetime
+    marks: dict[str, str]
+    """By which the versions that its home had are told from others of the same names."""
 
 
 def back_up(home: Home, settings: Settings, to: Path, listener: Listener) -> Backup:
-    """It gets its name only when it is whole. The database is held only while that is copied."""
-    if to.exists() and (not to.is_dir() or any(to.iterdir())):
+    """Its index is written last. The database is held only while that is copied."""
+    if to.exists() and (not to.is_dir() or any(path.name != "lost+found" for path in to.iterdir())):
         raise UsageError(f"{to} exists already; name a new or empty directory")
-    to.parent.mkdir(parents=True, exist_ok=True)
-    # The owner's alone, as the feeds' passwords are in it.
-    partial = Path(mkdtemp(prefix=f".{to.name}-", dir=to.parent))
-    try:
-        version = _copy_home(home, settings, partial, listener)
-        if version and (damage := versions.damage(partial / version)):
-            problem = damage[0].replace(str(partial), str(home.models))
-            raise StoreError(f"{problem}; `siud rollback` leaves it, and a backup can then be made")
+    with ExitStack() as undo:
+        if not to.exists():
+            to.mkdir(0o700, parents=True)
+            undo.callback(to.rmdir)
+        # The owner's alone, as the feeds' passwords are in it.
+        to.chmod(0o700)
+        undo.callback(_empty, to)
         made = datetime.now(UTC)
-        hashes = {file.name: versions.digest(file) for file in partial.iterdir() if file.is_file()}
-        index = {"format": FORMAT, "version": version, "made": made.isoformat(), "files": hashes}
-        (partial / INDEX).write_text(json.dumps(index, indent=2) + "\n")
-        for path in (*partial.rglob("*"), partial):
+        version, marks = _copy_home(home, settings, to, listener)
+        if version and (damage := versions.damage(to / version)):
+            problem = damage[0].replace(str(to), str(home.models))
+            raise StoreError(f"{problem}; `siud rollback` leaves it, and a backup can then be made")
+        files = [file for file in to.iterdir() if file.is_file()]
+        for path in (*files, *((to / version).iterdir() if version else ()), to / (version or "")):
             disk.flush(path)
-        disk.move(partial, to)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-    return Backup(version, made)
+        hashes = {file.name: versions.digest(file) for file in files}
+        index = {
+            "format": FORMAT,
+            "version": version,
+            "made": made.isoformat(),
+            "files": hashes,
+            "marks": marks,
+        }
+        disk.write_atomically(to / INDEX, json.dumps(index, indent=2) + "\n")
+        undo.pop_all()
+    return Backup(version, made, marks)
 
 
-def _copy_home(home: Home, settings: Settings, to: Path, listener: Listener) -> str | None:
+def _empty(backup: Path) -> None:
+    for path in backup.iterdir():
+        if path.is_file():
+            path.unlink()
+        elif path.name != "lost+found":
+            shutil.rmtree(path)
+
+
+def _marks(home: Home) -> dict[str, str]:
+    """A digest of each version's hashes. One whose manifest is unreadable has none."""
+    marks = {}
+    for name in versions.names(home):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            marks[name] = fingerprint(json.dumps(versions.manifest(home.models / name)["files"]))
+    return marks
+
+
+def _copy_home(
+    home: Home, settings: Settings, to: Path, listener: Listener
+) -> tuple[str | None, dict[str, str]]:
     with ExitStack() as stack:
         with opened(home) as database:
             version = moves.standing(database)[0]
@@ -62,6 +91,7 @@ def _copy_home(home: Home, settings: Settings, to: Path, listener: Listener) -> 
                 raise StoreError(problem)
             copy_database(database, to / _DATABASE)
             shutil.copyfile(home.settings, to / _SETTINGS)
+            marks = _marks(home)
             # Open files can be read to their end, whatever is promoted or removed meanwhile.
             files = (home.models / version).iterdir() if version else ()
             streams = {file.name: stack.enter_context(file.open("rb")) for file in files if file.is_file()}
@@ -74,7 +104,7 @@ def _copy_home(home: Home, settings: Settings, to: Path, listener: Listener) -> 
                 with (to / version / name).open("wb") as copy:
                     shutil.copyfileobj(stream, copy)
                 tick(number, len(streams))
-    return version
+    return version, marks
 
 
 def _must_hold_file(home: Home, settings: Settings) -> Path | None:
@@ -86,7 +116,7 @@ def _verified(backup: Path) -> Backup:
         index = json.loads((backup / INDEX).read_bytes())
         if index["format"] > FORMAT:
             raise StoreError(f"{backup} was made by a later siud; upgrade this one")
-        found = Backup(index["version"], datetime.fromisoformat(index["made"]))
+        found = Backup(index["version"], datetime.fromisoformat(index["made"]), index["marks"])
         changed = [name for name, own in index["files"].items() if versions.digest(backup / name) != own]
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError) as error:
         raise StoreError(f"{backup} is not a whole backup of siud's ({brief(error)})") from None
@@ -99,6 +129,7 @@ def _verified(backup: Path) -> Backup:
 def restore(home: Home, backup: Path, listener: Listener, *, replace: bool) -> Backup:
     """One rename of the database decides it. The home's other versions are left where they are."""
     require_owner(home)
+    require_link(home)
     begin(listener, "Verifying the backup")
     found, settings = _verified(backup), read_settings(backup / _SETTINGS)
     if not replace and _in_use(home):
@@ -150,6 +181,12 @@ def _stage_database(home: Home, backup: Path, staged: Path, found: Backup, setti
         version, base = moves.standing(database)
         if version != found.version:
             raise StoreError(f"the backup is damaged: its database describes {version}, not {found.version}")
+        known = stages.with_versions(database)
+        for name, mark in _marks(home).items():
+            if name in known and mark != found.marks.get(name):
+                raise StoreError(
+                    f"{home.models / name} is not the backup's {name}; move it away, or use a new home"
+                )
         last, origin = stages.last_number(database), versions.linked(home)
         move = Move(MoveKind.RESTORE, datetime.now(UTC), origin, version, base or settings.model, last)
         moves.announce(database, move)
@@ -159,8 +196,6 @@ def _stage_database(home: Home, backup: Path, staged: Path, found: Backup, setti
 def _bring_in(home: Home, version: Path) -> None:
     own = home.models / version.name
     if own.exists() and not versions.damage(own):
-        if versions.manifest(own)["files"] != versions.manifest(version)["files"]:
-            raise StoreError(f"{own} is another model than the backup's {own.name}; restore into a new home")
         return
     shutil.copytree(
         version, incoming := versions.vacant_scrap(home, "restored"), copy_function=shutil.copyfile

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..configs.load import read_settings
 from ..configs.schema import Settings
 from ..core.errors import SettingsError, SourceError, StoreError, brief
 from ..core.learning import Question
@@ -21,6 +22,21 @@ class Findings:
     notes: list[str]
     """Harmless."""
     versions: int
+
+
+def require_link(home: Home) -> None:
+    """Before a move of the link is announced, since one that cannot be finished would stop every command."""
+    if home.current.exists() and not versions.linked(home):
+        raise StoreError(link_problem(home, None))
+
+
+def base_problem(base: str | None, settings: Settings) -> str | None:
+    if base in (None, settings.model):
+        return None
+    return (
+        f"model is {settings.model}, but this home builds on {base}; "
+        f"set it back in siud.toml, or run `siud rebase {settings.model}`"
+    )
 
 
 def link_problem(home: Home, recorded: str | None) -> str | None:
@@ -55,8 +71,10 @@ def check(home: Home, listener: Listener) -> Findings:
     try:
         with opened(home) as database:
             problems += integrity.problems(database)
-            if problem := link_problem(home, moves.standing(database)[0]):
-                problems.append(problem)
+            version, base = moves.standing(database)
+            problems += filter(
+                None, [link_problem(home, version), base_problem(base, read_settings(home.settings))]
+            )
             offer = stages.offered(database)
             scraps = set(versions.scraps(home)) - {offer and versions.candidate(home, offer.id)}
             if scraps and not stages.latest(database, StageState.RUNNING):

@@ -13,7 +13,7 @@ from ..stores.database import Database
 from ..stores.home import Home
 from . import work
 from .access import opened
-from .check import link_problem, must_hold
+from .check import base_problem, link_problem, must_hold
 from .plan import Plan
 
 # After so many failures, the finished steps may be their cause.
@@ -27,11 +27,8 @@ def choose(home: Home, settings: Settings) -> Plan | None:
         version, base = moves.standing(database)
         if problem := link_problem(home, version):
             raise StoreError(problem)
-        if base not in (None, settings.model):
-            raise SettingsError(
-                f"model is {settings.model}, but this home builds on {base}; "
-                f"set it back in siud.toml, or run `siud rebase {settings.model}`"
-            )
+        if problem := base_problem(base, settings):
+            raise SettingsError(problem)
         queue.trim(database, settings.ingest.max_queued)
         if not (plan := _fresh(home, database, settings)):
             return None
@@ -40,7 +37,9 @@ def choose(home: Home, settings: Settings) -> Plan | None:
             plan = replace(earlier, stage=plan.stage, settings=settings, resumes=earlier.stage)
         else:
             work.start(home, plan)
-        stages.begin(database, plan.stage, len(plan.passages), plan.effort, plan.parent.name if plan.parent else None)
+        stages.begin(
+            database, plan.stage, len(plan.passages), plan.effort, plan.parent.name if plan.parent else None
+        )
         return plan
 
 

@@ -80,8 +80,8 @@ def _machine(home: Home, settings: Settings, listener: Listener) -> Iterator[Fin
     if fitness.device_bytes:
         share = DEVICE_BYTES_A_WEIGHT * fitness.weights
         yield _enough("device memory", share, fitness.device_bytes, "choose a smaller model")
-    # Beside the kept ones, a rejected candidate and the next.
-    count = settings.storage.keep_versions + 2
+    # Those kept for a rollback, as many for replay, a rejected candidate and the next.
+    count = 2 * settings.storage.keep_versions + 2
     there = shutil.disk_usage(home.models).free + versions.size(home.models)
     yield _enough("disk", count * VERSION_BYTES_A_WEIGHT * fitness.weights, there, "make room")
 

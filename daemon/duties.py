@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 
 from ..configs.load import read_settings
 from ..configs.schema import Settings
-from ..core.errors import BusyError, SiudError, StoppedError, brief
+from ..core.errors import BusyError, SiudError, StageError, StoppedError, brief
 from ..core.progress import Listener, Progress
 from ..core.stages import Stage
-from ..stores import moves, queue
+from ..stores import moves, queue, stages
 from ..stores.home import Home
 from .access import opened, sole_run
 from .hooks import run_hooks
@@ -20,7 +20,7 @@ from .intake import Intake, summary
 from .live import show_presence
 from .rounds import keep_house, learn
 from .status import stage_due
-from .timetable import next_poll, retry_pause
+from .timetable import next_poll
 
 log = logging.getLogger("siud")
 
@@ -44,7 +44,6 @@ class Duties:
         self._report = report
         self._troubles: dict[str, str] = {}
         self._troubles_lock = threading.Lock()
-        self._errors = {"polling": 0, "learning": 0}
         self._not_before = {"polling": 0.0, "learning": 0.0}
         self._house_due = 0.0
 
@@ -99,8 +98,7 @@ class Duties:
         settings = self.settings
         run_hooks(home, settings.hooks, self._learning, log.warning)
         if self.next_stage and self.next_stage <= now:
-            if stage := learn(home, settings, self._learning, log.warning, wait=False):
-                self._report(stage)
+            self._stage(settings)
         elif time.monotonic() >= self._house_due:
             with sole_run(home):
                 keep_house(home, settings, self._learning, log.warning)
@@ -109,8 +107,21 @@ class Duties:
         self._house_due = time.monotonic() + HOUSEKEEPING_SECONDS
         run_hooks(home, self.settings.hooks, self._learning, log.warning)
 
+    def _stage(self, settings: Settings) -> None:
+        """A failure that is on record is the timetable's to answer, and no trouble of the daemon's."""
+        with opened(self._home) as database:
+            before = stages.last_number(database)
+        try:
+            stage = learn(self._home, settings, self._learning, log.warning, wait=False)
+        except StageError:
+            with opened(self._home) as database:
+                if not (stage := stages.numbered(database, before + 1)):
+                    raise
+        if stage:
+            self._report(stage)
+
     def _guarded(self, duty: str, work: Callable[[], None]) -> None:
-        """Whatever goes wrong is shown, and tried again ever more rarely."""
+        """Whatever goes wrong is shown, and tried again after a while."""
         if self.stopping.is_set() or time.monotonic() < self._not_before[duty]:
             return
         try:
@@ -120,15 +131,13 @@ class Duties:
         except StoppedError as error:
             log.info("Stopped %s: %s.", duty, error)
         except Exception as error:
-            self._errors[duty] += 1
-            pause = retry_pause(self.settings.schedule, self._errors[duty]).total_seconds()
+            pause = 60 * self.settings.schedule.retry_minutes
             self._not_before[duty] = time.monotonic() + max(LEAST_RETRY_SECONDS, pause)
             if not isinstance(error, SiudError | OSError):
                 log.exception("A fault in siud itself:")
             why = str(error) if isinstance(error, SiudError) else brief(error)
             self._trouble(duty, f"{duty} failed: {why}")
         else:
-            self._errors[duty] = 0
             self._trouble(duty, None)
 
     def _trouble(self, about: str, problem: str | None) -> None:

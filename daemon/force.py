@@ -7,6 +7,7 @@ from ..stores import buffer, stages, versions
 from ..stores.home import Home
 from . import work
 from .access import bury_orphans, finish_promotion, opened, taking_over
+from .check import require_link
 
 
 def force(home: Home, settings: Settings, number: int, reason: str) -> Stage:
@@ -32,6 +33,7 @@ def force(home: Home, settings: Settings, number: int, reason: str) -> Stage:
 
 
 def _require_offer(home: Home, number: int) -> None:
+    require_link(home)
     with opened(home) as database:
         stage, offer = stages.numbered(database, number), stages.offered(database)
     if not stage:

@@ -42,6 +42,7 @@ def garbage(home: Home, settings: Settings, *, running: bool = False) -> list[Ga
         offer = stages.offered(database)
     kept = spared(promoted, line, settings.storage.keep_versions) | {versions.linked(home)}
     old = [name for name in versions.names(home) if name in promoted and name not in kept]
+    relied_on = [name for name in relied_on if name in old][: settings.storage.keep_versions]
     found = [home.models / name for name in old if name not in relied_on]
     offered = versions.candidate(home, offer.id) if offer else None
     if not running:
@@ -50,7 +51,7 @@ def garbage(home: Home, settings: Settings, *, running: bool = False) -> list[Ga
         else:
             found += _scraps(home, [offered, work.trained_candidate(home)])
     # What is only nice to have gives way to the next candidate.
-    spare = [home.models / name for name in old if name in relied_on]
+    spare = [home.models / name for name in reversed(relied_on)]
     if offer and offered and offered.exists():
         (found if _expired(offer.finished or offer.started) else spare).insert(0, offered)
     sized = [Garbage(path, versions.size(path)) for path in found]

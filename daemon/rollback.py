@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from ..configs.load import text_with_model
 from ..configs.schema import Settings
 from ..core.errors import StoreError
 from ..core.progress import Listener, begin
 from ..core.stages import Move, MoveKind, StageState
-from ..stores import disk, moves, snapshots, stages, versions
+from ..stores import moves, snapshots, stages, versions
 from ..stores.home import Home
 from . import work
 from .access import bury_orphans, finish_move, opened, taking_over
-from .check import link_problem
+from .check import link_problem, require_link
 from .plan import Salvage
 from .supervisor import Job, run_job
 
@@ -38,6 +37,7 @@ def rollback(home: Home, settings: Settings, wanted: str | None, listener: Liste
 
 
 def _target(home: Home, wanted: str | None) -> str | None:
+    require_link(home)
     with opened(home) as database:
         taken = snapshots.taken(database)
         kept = [name for name in versions.names(home) if name in taken]
@@ -89,15 +89,12 @@ def rebase(home: Home, settings: Settings, model: str, listener: Listener) -> Mo
             if problem := link_problem(home, moves.standing(database)[0]):
                 raise StoreError(problem)
         texts, requeued, lost = _salvage(home, settings, None, listener)
-        disk.write_atomically(home.settings, text_with_model(home.settings, model))
         return _make(home, MoveKind.REBASE, versions.linked(home), model, texts, requeued, lost)
 
 
 def _move(home: Home, settings: Settings, kind: MoveKind, target: str | None, listener: Listener) -> Move:
     texts, requeued, lost = _salvage(home, settings, target, listener)
     base = str(versions.manifest(home.models / target)["base"]) if target else settings.model
-    if base != settings.model:
-        disk.write_atomically(home.settings, text_with_model(home.settings, base))
     return _make(home, kind, target, base, texts, requeued, lost)
 
 
@@ -106,7 +103,7 @@ def _salvage(
 ) -> tuple[dict[int, str], int, int]:
     """The texts that are regenerated, and how many passages will be queued again or cannot be."""
     with opened(home) as database:
-        wanting = snapshots.needing_text(database, target)
+        wanting = snapshots.needing_text(database, target, versions.names(home))
         staying = snapshots.passages_of(database, target)
     texts: dict[int, str] = {}
     if gone := tuple(old for old in wanting if old.text is None):

@@ -15,8 +15,9 @@ from ..stores.events import Notice
 from ..stores.home import Home
 from ..stores.queue import Backlog
 from .access import opened
-from .check import link_problem
+from .check import base_problem, link_problem
 from .gc import room_needed
+from .hooks import setting_of
 from .live import Step, read_presence, read_step
 from .timetable import next_poll, next_stage
 
@@ -69,7 +70,7 @@ class Status:
     failed_hooks: list[Notice]
     disk: Disk
     problem: str | None
-    """With the link or the version that it names."""
+    """With the link, the version that it names, or the base."""
 
 
 def stage_due(database: Database, settings: Settings, now: datetime) -> datetime | None:
@@ -112,14 +113,16 @@ def read_status(home: Home, settings: Settings) -> Status:
             daemon=DaemonState.RUNNING if alive else DaemonState.DEAD if presence else DaemonState.STOPPED,
             pid=presence.pid if presence and alive else None,
             troubles=presence.troubles if presence and alive else [],
-            failed_hooks=events.failed(database),
+            failed_hooks=[n for n in events.failed(database) if getattr(settings.hooks, setting_of(n.event))],
             disk=Disk(
                 versions.size(home.models),
                 versions.size(home.state),
                 shutil.disk_usage(home.models).free,
                 room_needed(home),
             ),
-            problem=link_problem(home, version) or (f"{damage[0]}; run `siud rollback`" if damage else None),
+            problem=link_problem(home, version)
+            or base_problem(base, settings)
+            or (f"{damage[0]}; run `siud rollback`" if damage else None),
         )
 
 

@@ -24,11 +24,19 @@ class Recovered:
         return self.texts[passage].text if passage in self.texts else None
 
 
+def _nearest(version: str, present: Sequence[int]) -> str:
+    """If it has been removed, the next that is kept has had the least training since."""
+    return next((f"v{number:04}" for number in present if number >= int(version[1:])), version)
+
+
 def recover(due: Sequence[Due], parent: Path, opened: Opener, seed: int, listener: Listener) -> Recovered:
     """From the parent, the stored text, the parent's sampled tries, or the last version that had it."""
 
     def missing(version: str | None = None) -> list[BufferEntry]:
-        return [old.entry for old in due if old.entry.passage not in texts and version in (None, old.seen_in)]
+        wanted = (old for old in due if old.entry.passage not in texts)
+        return [old.entry for old in wanted if version in (None, _nearest(old.seen_in, present))]
+
+    present = sorted(int(path.name[1:]) for path in parent.parent.glob("v*") if path.name[1:].isdecimal())
 
     tick = begin(listener, "Regenerating earlier passages")
     with opened(parent) as model:
@@ -38,7 +46,7 @@ def recover(due: Sequence[Due], parent: Path, opened: Opener, seed: int, listene
         if missing():
             tick = begin(listener, "Recovering what slipped")
             texts |= regenerate(model, missing(), tick, answers=False, seed=seed)
-    for version in sorted({old.seen_in for old in due} - {parent.name}):
+    for version in sorted({_nearest(old.seen_in, present) for old in due} - {parent.name}):
         if missing(version) and (directory := parent.with_name(version)).is_dir():
             # A damaged old version is `siud check`'s to report, and no reason to stop learning.
             with suppress(ModelError), opened(directory) as model:

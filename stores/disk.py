@@ -2,8 +2,22 @@
 
 import fcntl
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
+
+RESERVE_BYTES = 8 << 20
+
+
+def keep_reserve(file: Path) -> None:
+    """Room that is given up when the disk is full, for the database's writes that lead to more."""
+    free = shutil.disk_usage(file.parent).free
+    if free < RESERVE_BYTES:
+        file.unlink(missing_ok=True)
+    elif free > 3 * RESERVE_BYTES and not file.exists():
+        with suppress(OSError), file.open("ab") as stream:
+            os.posix_fallocate(stream.fileno(), 0, RESERVE_BYTES)
 
 
 def flush(path: Path) -> None:

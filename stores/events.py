@@ -34,11 +34,11 @@ def _select(database: Database, where: str) -> list[Notice]:
 
 
 def told(database: Database, notice: Notice, error: str | None) -> None:
-    """Only each hook's last run is kept."""
+    """Only each hook's last run is kept, and none from before the current model."""
     with database.transaction():
         database.rows("UPDATE events SET told = true, error = ? WHERE id = ?", error, notice.id)
         database.rows(
-            "DELETE FROM events WHERE told AND id < ? AND (event = 'rejection') = ?",
+            "DELETE FROM events WHERE told AND id < ? AND (event = 'rejection' OR ?)",
             notice.id,
-            notice.event is Event.REJECTION,
+            notice.event is not Event.REJECTION,
         )

@@ -1,6 +1,6 @@
 """The buffer and the probes as each version had them, so that they can go back with the link."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from ..core.articles import body_of
 from ..core.buffer import Due
@@ -28,25 +28,26 @@ def keep_only(database: Database, versions: Collection[str]) -> None:
             database.rows(f"DELETE FROM {table} WHERE version IN ?", gone)
 
 
-def relied_on(database: Database) -> set[str]:
-    """The versions that are the last known to regenerate a passage whose text is gone."""
-    sql = f"SELECT DISTINCT seen_in FROM buffer JOIN passages ON passage = id WHERE {LIVE} AND text IS NULL"
-    return set(database.column(sql))
+def relied_on(database: Database) -> list[str]:
+    """The versions that are the last known to regenerate a passage whose text is gone: for most, first."""
+    return database.column(
+        f"""SELECT seen_in FROM buffer JOIN passages ON passage = id WHERE {LIVE} AND text IS NULL
+            GROUP BY seen_in ORDER BY count(*) DESC, seen_in"""
+    )
 
 
 def passages_of(database: Database, version: str | None) -> set[int]:
     return set(database.column("SELECT passage FROM buffer_at WHERE version = ?", version))
 
 
-def needing_text(database: Database, version: str | None) -> list[Due]:
-    """The passages that this version (or the base) is not known to regenerate, and will be asked to."""
-    held = "SELECT passage FROM buffer_at WHERE version = $1 AND health = 'held'"
-    own = taken_up(
-        database, f"SELECT * FROM buffer WHERE health != 'retired' AND passage NOT IN ({held})", version
-    )
-    retired_since = """SELECT * FROM buffer_at WHERE version = $1 AND health = 'slipped'
-                       AND passage NOT IN (SELECT passage FROM buffer WHERE health != 'retired')"""
-    return own + taken_up(database, retired_since, version)
+def needing_text(database: Database, version: str | None, present: Sequence[str]) -> list[Due]:
+    """The passages that this version (or the base) will be asked for, and no kept one is known to give."""
+    safe = "SELECT passage FROM buffer_at WHERE version = $1 AND health = 'held' AND seen_in IN $2"
+    kept = "FROM buffer WHERE health != 'retired'"
+    chosen = f"""SELECT * {kept} AND passage NOT IN ({safe}) UNION ALL
+                 SELECT * EXCLUDE (version) FROM buffer_at WHERE version = $1 AND {LIVE}
+                 AND passage NOT IN ({safe}) AND passage NOT IN (SELECT passage {kept})"""
+    return taken_up(database, chosen, version, list(present))
 
 
 def give_text(database: Database, texts: Mapping[int, str]) -> None:

@@ -1,5 +1,6 @@
 """The checkpoint directory: candidates, versions with their manifests, and the `current` link."""
 
+import errno
 import hashlib
 import json
 import os
@@ -124,7 +125,7 @@ def manifest(directory: Path) -> dict[str, Any]:
 def damage(directory: Path, *, quick: bool = False) -> list[str]:
     """How a version differs from its manifest. A quick look finds only what is missing.
 
-    Raises OSError for a file that is there and cannot be read now, which may well be whole.
+    Raises OSError for a file that cannot be read but may well be whole, as for want of permission.
     """
     if not directory.is_dir():
         return [f"{directory} is missing"]
@@ -136,6 +137,12 @@ def damage(directory: Path, *, quick: bool = False) -> list[str]:
     for name, expected in hashes.items():
         if not (directory / name).is_file():
             found.append(f"{directory / name} is missing")
-        elif not quick and digest(directory / name) != expected:
-            found.append(f"{directory / name} has changed since it was promoted")
+            continue
+        try:
+            if not quick and digest(directory / name) != expected:
+                found.append(f"{directory / name} has changed since it was promoted")
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+            found.append(f"{directory / name} cannot be read: {brief(error)}")
     return found

@@ -10,21 +10,25 @@ NAME = "siud.service"
 STATE_ROOT = Path("/var/lib")
 
 
-def _quoted(path: Path) -> str:
+def _quoted(path: Path | str) -> str:
     """One word to systemd, in which % starts a specifier."""
     if not str(path).isprintable():
         raise UsageError(f"a unit cannot name {str(path)!r}; choose a path with no control characters")
     word = str(path).replace("%", "%%")
-    return word if re.fullmatch(r"[\w/.%+@-]+", word) else '"' + re.sub(r'(["\\])', r"\\\1", word) + '"'
+    return word if re.fullmatch(r"[\w/.%+@=-]+", word) else '"' + re.sub(r'(["\\])', r"\\\1", word) + '"'
 
 
-def unit_text(program: Path, home: Path, owner: str | None) -> str:
-    """The system unit for a home's owner, or with none the user unit."""
+def unit_text(program: Path, home: Path, owner: str | None, downloads: Path | None = None) -> str:
+    """The system unit for a home's owner, or with none the user unit. `downloads` is Hugging Face's home."""
     if re.search(r"""["'\\]""", str(program)):
         raise UsageError(f"systemd cannot start {program}; install siud under a path with no quotes")
     shipped = (files(__package__) / ("system" if owner else "user") / NAME).read_text("utf-8")
     # Variables are expanded in a command's arguments alone.
     lines = {"ExecStart": f"ExecStart={_quoted(program)} --home {_quoted(home).replace('$', '$$')} run"}
+    if downloads:
+        shared = [f"Environment={_quoted(f'HF_HOME={downloads}')}"]
+        shared += [f"ReadWritePaths={_quoted(f'-{downloads}')}"] if owner else []
+        lines["UMask"] = "\n".join([*shared, "UMask=0077"])
     if owner:
         lines["User"] = f"User={owner}"
         if home != STATE_ROOT / "siud":

@@ -25,7 +25,7 @@ OPERATIONS = {
     "rejection": (lambda home, run, _: run(fails=[Aspect.KEPT], **TWO), ("v0002", 2)),
     "force": (lambda home, _, chosen: force(home, chosen, 3, "x"), ("v0003", 3)),
     "rollback": (lambda home, _, chosen: rollback(home, chosen, None, unheard), ("v0001", 1)),
-    "rebase": (lambda home, _, chosen: rebase(home, chosen, chosen.model, unheard), ("v0002", 0)),
+    "rebase": (lambda home, _, chosen: rebase(home, chosen, "new/base", unheard), ("v0002", 0)),
     "restore": (
         lambda home, *_: restore(home, home.root.with_name("backup"), unheard, replace=True),
         ("v0001", 1),

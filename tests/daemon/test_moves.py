@@ -105,6 +105,25 @@ def test_a_rollback_needs_a_whole_version_to_go_to(home, run):
     assert versions.linked(home) == "v0002"
 
 
+def test_a_link_that_was_copied_as_a_directory_stops_only_what_would_move_it(home, run):
+    learn(home, run, "ab")
+    home.current.unlink()
+    shutil.copytree(home.models / "v0002", home.current)
+    with pytest.raises(StoreError, match="is not a link"):
+        back(home)
+    assert "is not a link" in status(home).problem
+
+
+def test_a_rollback_keeps_the_text_of_what_no_version_on_disk_is_known_to_give(home, run):
+    learn(home, run, "abcdefgh")
+    back(home)
+    with opened(home) as database:
+        rows = database.rows("SELECT seen_in, text FROM buffer JOIN passages ON passage = id")
+    gone = [text for seen_in, text in rows if seen_in not in versions.names(home)]
+    assert gone
+    assert all(gone)
+
+
 def test_a_link_that_was_moved_by_hand_is_mended_by_a_rollback(home, run):
     learn(home, run, "ab")
     versions.link(home, "v0001")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -126,7 +127,7 @@ def test_a_short_soak(rig):
 
 
 FILL = """
-import json, sys
+import json, shutil, sys
 from pathlib import Path
 from siud.benchmarks.rig import Rig, until
 rig = Rig(Path(sys.argv[1]), sys.argv[2:4], {})
@@ -141,8 +142,12 @@ with rig.daemon():
                 pass
         except OSError:
             pass
-    until(lambda: "error: learning failed" in rig.log.read_text())
-    full = [sorted(path.name for path in rig.home.models.iterdir())]
+    # The reserve is room enough for so tiny a model.
+    rig.siud("status")
+    with ballast.open("ab") as stream:
+        stream.write(bytes(max(0, shutil.disk_usage(ballast).free - (1 << 20))))
+    until(lambda: " error: " in rig.log.read_text())
+    full = [str(rig.home.current.readlink()) if rig.home.current.is_symlink() else None]
     ballast.unlink()
     until(lambda: rig.status().current)
 print(json.dumps([*full, rig.siud("check"), rig.status().articles["learned"]]))
@@ -160,6 +165,6 @@ def test_a_disk_that_fills_while_saving_heals_when_there_is_room(tmp_path, learn
     )
     assert done.returncode == 0, done.stderr
     while_full, checked, learned = json.loads(done.stdout)
-    assert (while_full, learned) == ([], 1)
+    assert (while_full, learned) == (None, 1)
     assert "All is sound" in checked
-    assert "No space left" in (tmp_path / "log").read_text()
+    assert re.search("No space left|make room", (tmp_path / "log").read_text())

@@ -14,6 +14,7 @@ from siud.core.verdict import Aspect
 from siud.daemon.advice import needs
 from siud.daemon.choose import MAX_RESUMED_FAILURES
 from siud.daemon.hooks import run_hooks
+from siud.stores import versions
 
 
 def crash(run, **settings):
@@ -49,7 +50,9 @@ def test_a_hook_is_told_of_each_event_and_its_failure_undoes_nothing(home, run):
     )
     assert (home.root / "told").read_text() == f"rejection 1 \npromotion 2 {home.models / 'v0001'}\n"
     assert warnings == ["hooks.after_promotion, run for v0001, ended with status 127"]
-    assert (status(home).current, len(needs(status(home)))) == ("v0001", 1)
+    assert (status(home).current, needs(status(home))) == ("v0001", [])
+    home.settings.write_text('profile = "demo"\nhooks.after_promotion = "still set"\n')
+    assert len(needs(status(home))) == 1
     for name, hook, needed in (("b", "sleep 600 & wait", ["was stopped after 0.1 seconds"]), ("c", None, [])):
         queue(home, name)
         run()
@@ -81,6 +84,17 @@ def test_a_backup_makes_a_new_home_or_mends_a_ruined_one(home, run, tmp_path):
     siud("restore", backup, "--force")
     assert "knows nothing of v0002" in siud("check").stdout
     assert run().version == "v0003"
+
+
+def test_another_homes_versions_are_never_taken_for_a_backups(home, run, tmp_path):
+    siud = Siud(home.root)
+    for name in "ab":
+        queue(home, name)
+        run()
+    siud("backup", tmp_path / "backup")
+    (home.models / "v0001" / "model.safetensors").write_text("another home's")
+    versions.seal(home.models / "v0001", {})
+    assert "is not the backup's v0001" in siud("restore", tmp_path / "backup", "--force", status=1).stderr
 
 
 def test_a_damaged_backup_or_version_is_refused(home, run, tmp_path):
