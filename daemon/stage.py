@@ -36,7 +36,12 @@ def stage_alone(home: Home, settings: Settings, listener: Listener) -> Stage | N
     listener = Shown(home, listener)
     if plan := choose(home, settings):
         try:
-            begin(listener, "Resuming" if plan.resumes else "Starting")
+            begin(
+                listener,
+                f"Resuming stage {plan.resumes} as {plan.stage}"
+                if plan.resumes
+                else f"Starting stage {plan.stage}",
+            )
             remove_scraps(home)
             outcome = in_worker(
                 _with_parent(plan), listener

@@ -110,7 +110,7 @@ def test_polling_goes_on_when_the_clock_jumps_and_a_death_is_shown(rig, site):
 
 
 def test_random_kills(rig):
-    figures = kills.kills(rig(), 3, 3, seed=1)
+    figures = kills.kills(rig(), 3, seed=1)
     assert figures["stages"]["promoted"]
     assert figures["articles"]["queued"] == 0
 
