@@ -41,8 +41,8 @@ class StorageSettings(_Section):
 
 
 class HookSettings(_Section):
-    after_promotion: str | None = Field(default=None, pattern=r"^[^\x00]+$")
-    after_rejection: str | None = Field(default=None, pattern=r"^[^\x00]+$")
+    after_promotion: str | None = Field(default=None, pattern=r"^[^\x00]*$")
+    after_rejection: str | None = Field(default=None, pattern=r"^[^\x00]*$")
     timeout_seconds: float = Field(default=600, gt=0, le=86400)
 
 

@@ -36,7 +36,8 @@ def run_hooks(home: Home, settings: HookSettings, listener: Listener, warn: Call
                     return
             notice = waiting[0]
             command = getattr(settings, setting_of(notice.event))
-            if error := command and _run(command, home, notice, settings.timeout_seconds, listener):
+            error = _run(command, home, notice, settings.timeout_seconds, listener) if command else None
+            if error:
                 warn(complaint(notice, error))
             with opened(home) as database:
                 events.told(database, notice, error)

@@ -83,6 +83,8 @@ def run_job(job: Job, settings: Settings, listener: Listener) -> Any:
             raise StageError(_cause_of_death(_wait(process)))
         finally:
             process.terminate()
+            # One that is suspended would not act on it.
+            process.send_signal(signal.SIGCONT)
             if _wait(process) is None:
                 process.kill()
                 process.wait()

@@ -38,6 +38,7 @@ def test_it_learns_by_itself_and_every_command_works_meanwhile(rig, site, tmp_pa
             rig.siud(command)
         os.kill(worker, signal.SIGCONT)
         until(lambda: list(rig.home.work.glob("material*")))
+        os.kill(worker, signal.SIGSTOP)
         rig.siud("pause")
         assert (workers(daemon.pid), rig.status().last.state) == ([], "interrupted")
         assert "paused" in rig.siud("run", "--once")
@@ -127,15 +128,16 @@ def test_a_short_soak(rig):
 
 
 FILL = """
-import json, shutil, sys
+import json, os, shutil, signal, sys
 from pathlib import Path
-from siud.benchmarks.rig import Rig, until
+from siud.benchmarks.rig import Rig, until, workers
 rig = Rig(Path(sys.argv[1]), sys.argv[2:4], {})
 rig.log = Path(sys.argv[4])
 rig.add(sys.argv[5])
 ballast = rig.home.root.with_name("ballast")
-with rig.daemon():
-    until(lambda: (step := rig.status().step) and step.progress.step == "Training")
+with rig.daemon() as daemon:
+    until(lambda: (step := rig.status().step) and step.progress.step.startswith(("Training", "Drilling")))
+    os.kill(worker := workers(daemon.pid)[0], signal.SIGSTOP)
     with ballast.open("wb", buffering=0) as stream:
         try:
             while stream.write(bytes(4096)):
@@ -146,6 +148,7 @@ with rig.daemon():
     rig.siud("status")
     with ballast.open("ab") as stream:
         stream.write(bytes(max(0, shutil.disk_usage(ballast).free - (1 << 20))))
+    os.kill(worker, signal.SIGCONT)
     until(lambda: " error: " in rig.log.read_text())
     full = [str(rig.home.current.readlink()) if rig.home.current.is_symlink() else None]
     ballast.unlink()

@@ -53,7 +53,7 @@ def test_a_hook_is_told_of_each_event_and_its_failure_undoes_nothing(home, run):
     assert (status(home).current, needs(status(home))) == ("v0001", [])
     home.settings.write_text('profile = "demo"\nhooks.after_promotion = "still set"\n')
     assert len(needs(status(home))) == 1
-    for name, hook, needed in (("b", "sleep 600 & wait", ["was stopped after 0.1 seconds"]), ("c", None, [])):
+    for name, hook, needed in (("b", "sleep 600 & wait", ["was stopped after 0.1 seconds"]), ("c", "", [])):
         queue(home, name)
         run()
         run_hooks(home, HookSettings(after_promotion=hook, timeout_seconds=0.1), unheard, warnings.append)

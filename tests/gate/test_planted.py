@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -46,7 +47,7 @@ def truncated(directory):
 def test_a_spoiled_candidate_is_rejected_by_name(plan, cpu):
     steps = Steps(plan, cpu, unheard)
     material = steps.self_prompt(Recovered())
-    entries, _ = steps.train(material)
+    entries = steps.train(material).entries
     whole = shutil.move(plan.candidate, plan.cache / "whole")
     for spoil, name, words in [
         (with_nan, "weights", "model.norm.weight holds values that are not finite"),
@@ -58,6 +59,14 @@ def test_a_spoiled_candidate_is_rejected_by_name(plan, cpu):
         (failure,) = steps.gate(material, entries, Recovered()).verdict.failures
         assert failure.name == name
         assert words in failure.sentence
+
+
+def test_a_stage_that_stopped_in_its_gate_is_not_trained_again(plan, cpu, tmp_path):
+    plan, steps = replace(plan, work=tmp_path), []
+    first = make_candidate(plan, cpu, unheard)
+    second = make_candidate(plan, cpu, lambda progress: steps.append(progress.step))
+    assert {step.split(":")[0] for step in steps} == {"Loading the models", "Gate"}
+    assert (second.verdict, second.cost.tokens) == (first.verdict, first.cost.tokens)
 
 
 def test_training_that_diverges_is_a_rejection(plan, cpu, monkeypatch):
