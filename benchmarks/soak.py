@@ -25,7 +25,13 @@ from .corpus import Brief, report
 from .rig import Rig, until
 
 HEADLINE_WORDS, FEED_ITEMS = 10, 20
-SETTINGS = {"schedule.poll_minutes": 0.01, "schedule.hours": "02:00-03:00", "ingest.max_queued": 12}
+SETTINGS = {
+    "schedule.poll_minutes": 0.01,
+    "schedule.hours": "02:00-03:00",
+    "ingest.max_queued": 12,
+    # Too few for many passages, so that rejections are common.
+    "train.max_rounds": 20,
+}
 
 
 def _publish(site: Any, articles: Sequence[Brief]) -> None:
