@@ -6,7 +6,9 @@ pages, dated long ago: they are extracted, queued and dropped. `schedule.hours` 
 
 import argparse
 import json
+import os
 import re
+import signal
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -29,7 +31,6 @@ SETTINGS = {
     "schedule.poll_minutes": 0.01,
     "schedule.hours": "02:00-03:00",
     "ingest.max_queued": 12,
-    # Too few for many passages, so that rejections are common.
     "train.max_rounds": 20,
 }
 
@@ -83,7 +84,14 @@ def _day(rig: Rig, day: date) -> None:
         until(lambda: "Nothing to remove" in rig.siud("gc", "--dry-run"))
 
 
-def soak(rig: Rig, articles: Sequence[Brief], days: int) -> dict[str, Any]:
+def _set_gate(rig: Rig, daemon: int, *, shut: bool) -> None:
+    """No candidate gains a whole point."""
+    settings = rig.home.settings
+    settings.write_text(re.sub(r"min_gain = .*", f"min_gain = {1 if shut else -1}", settings.read_text()))
+    os.kill(daemon, signal.SIGHUP)
+
+
+def soak(rig: Rig, articles: Sequence[Brief], days: int, reject_every: int) -> dict[str, Any]:
     import web
 
     first, began, samples = date.fromisoformat(articles[0]["published"]), time.monotonic(), []
@@ -93,7 +101,10 @@ def soak(rig: Rig, articles: Sequence[Brief], days: int) -> dict[str, Any]:
         rig.siud("feeds", "add", f"{site.root}/headlines", "--no-pages")
         rig.siud("feeds", "add", f"{site.root}/whole")
         with rig.daemon() as daemon:
-            for day in (first + timedelta(number) for number in range(days)):
+            for number in range(1, days + 1):
+                day = first + timedelta(number - 1)
+                if reject_every:
+                    _set_gate(rig, daemon.pid, shut=number % reject_every == 0)
                 _publish(site, [article for article in articles if article["published"] <= day.isoformat()])
                 _day(rig, day)
                 samples.append(_sample(rig, daemon.pid))
@@ -132,11 +143,12 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="JSON lines of {id, title, published, text}, in order")
     parser.add_argument("out", type=Path)
     parser.add_argument("--days", type=int, default=90)
+    parser.add_argument("--reject-every", type=int, default=3, help="shut the gate one day in so many")
     options = parser.parse_args()
     articles = [json.loads(line) for line in options.corpus.read_bytes().splitlines()]
     with TemporaryDirectory() as soaked, TemporaryDirectory() as filled:
         models = Rig.tiny_models(Path(soaked))
-        figures = soak(Rig(Path(soaked), models, SETTINGS), articles, options.days) if options.days else {}
+        figures = soak(Rig(Path(soaked), models, SETTINGS), articles, options.days, options.reject_every)
         rig = Rig(Path(filled), models, {})
         report(options.out, figures | {"status_seconds": {n: status_seconds(rig, n) for n in (100, 100_000)}})
 

@@ -121,7 +121,8 @@ def test_a_short_soak(rig):
         {"id": one["id"], "title": one["text"], "text": f"{one['text']} " * 9, "published": f"2031-03-0{day}"}
         for day, one in enumerate(NEWS, 1)
     ]
-    figures = soak.soak(rig(soak.SETTINGS | {"replay.passages": 1}), days, 3)
+    figures = soak.soak(rig(soak.SETTINGS | {"replay.passages": 1}), days, 3, reject_every=2)
+    assert figures["stages"]["rejected"]
     assert (figures["stages"].total(), figures["errors_logged"]) == (3, 0)
     assert len(set(figures["days"]["open_files"])) == 1
     assert figures["days"]["versions"][-1] <= 2
