@@ -22,7 +22,7 @@ T = TypeVar("T")
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 
 PATIENCE_SECONDS = 600
-# A random model has no general ability, so the checks on that are opened wide.
+# Over the tests' settings for a tiny model.
 QUICK = {
     "schedule.poll_minutes": 0.005,
     "schedule.retry_minutes": 0,
@@ -31,17 +31,7 @@ QUICK = {
     "replay.passages": 2,
     "replay.keep_text_stages": 0,
     "storage.keep_versions": 2,
-    "train.learning_rate": 5e-3,
-    "train.step_tokens": 256,
     "train.min_examples": 24,
-    "train.max_rounds": 60,
-    "gate.scorer_layers": 1,
-    "gate.min_gain": -1,
-    "gate.min_grounded": 0,
-    "gate.max_drop": 1,
-    "gate.max_false_recall": 1,
-    "gate.min_agreement": -1,
-    "gate.max_drift": 50,
 }
 
 
@@ -59,10 +49,12 @@ class Rig:
         self, directory: Path, models: tuple[object, object], settings: Mapping[str, object]
     ) -> None:
         """`models` are the learner's and the scorer's directories."""
+        from command import TINY
+
         self.home, self.log = Home(directory / "home"), directory / "daemon.log"
         self.environment = os.environ | {"SIUD_SHIFT": str(directory / "shift"), "HF_HUB_OFFLINE": "1"}
         self.set_clock(datetime.now(UTC))
-        chosen = QUICK | {"model": models[0], "gate.scorer": models[1]} | dict(settings)
+        chosen = TINY | QUICK | {"model": models[0], "gate.scorer": models[1]} | dict(settings)
         self.siud("init", "--profile=demo", *(f"--set={name}={value}" for name, value in chosen.items()))
 
     @staticmethod

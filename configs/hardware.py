@@ -1,6 +1,7 @@
 """Which profile suits this machine and how much memory it has, from the kernel's own lists, without torch."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 _GOOGLE = "0x1ae0"
@@ -15,14 +16,19 @@ def tpu_chips(root: Path = Path("/")) -> int:
     )
 
 
+def control_groups(own: Path) -> Iterator[Path]:
+    """A process's, and all above them, relative to where they are mounted."""
+    for line in own.read_text().splitlines() if own.exists() else []:
+        group = Path(line.split(":", 2)[2].lstrip("/"))
+        yield from (group, *group.parents)
+
+
 def allowed_memory(groups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int:
     """The machine's, or less where a container or systemd's MemoryMax says so."""
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    for line in own.read_text().splitlines() if own.exists() else []:
-        group = Path(line.split(":", 2)[2].lstrip("/"))
-        for level in (group, *group.parents):
-            files = (groups / level / "memory.max", groups / "memory" / level / "memory.limit_in_bytes")
-            limits += [int(text) for f in files if f.exists() and (text := f.read_text().strip()) != "max"]
+    for level in control_groups(own):
+        files = (groups / level / "memory.max", groups / "memory" / level / "memory.limit_in_bytes")
+        limits += [int(text) for f in files if f.exists() and (text := f.read_text().strip()) != "max"]
     return min(limits)
 
 

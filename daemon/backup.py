@@ -18,7 +18,7 @@ from ..stores.database import copy_database, open_database, replace_database
 from ..stores.home import Home
 from . import work
 from .access import opened, require_owner, taking_over
-from .check import link_problem, require_link
+from .check import link_problem, must_hold_file, require_link
 
 INDEX, FORMAT = "backup.json", 1
 _DATABASE, _SETTINGS, _MUST_HOLD = "siud.duckdb", "siud.toml", "must-hold"
@@ -95,7 +95,7 @@ def _copy_home(
             # Open files can be read to their end, whatever is promoted or removed meanwhile.
             files = (home.models / version).iterdir() if version else ()
             streams = {file.name: stack.enter_context(file.open("rb")) for file in files if file.is_file()}
-        if questions := _must_hold_file(home, settings):
+        if questions := must_hold_file(home, settings):
             shutil.copyfile(questions, to / _MUST_HOLD)
         if version:
             (to / version).mkdir()
@@ -105,10 +105,6 @@ def _copy_home(
                     shutil.copyfileobj(stream, copy)
                 tick(number, len(streams))
     return version, marks
-
-
-def _must_hold_file(home: Home, settings: Settings) -> Path | None:
-    return home.root / Path(settings.gate.must_hold).expanduser() if settings.gate.must_hold else None
 
 
 def _verified(backup: Path) -> Backup:
@@ -146,7 +142,7 @@ def restore(home: Home, backup: Path, listener: Listener, *, replace: bool) -> B
                 begin(listener, f"Copying {found.version}")
                 _bring_in(home, backup / found.version)
             work.discard(home)
-            questions = _must_hold_file(home, settings)
+            questions = must_hold_file(home, settings)
             if (
                 questions
                 and not questions.exists()

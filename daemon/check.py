@@ -53,15 +53,19 @@ def link_problem(home: Home, recorded: str | None) -> str | None:
     )
 
 
+def must_hold_file(home: Home, settings: Settings) -> Path | None:
+    return home.root / Path(settings.gate.must_hold).expanduser() if settings.gate.must_hold else None
+
+
 def must_hold(home: Home, settings: Settings) -> tuple[Question, ...]:
     """The user's own questions for the gate. It fails closed: a file that cannot be read stops the stage."""
-    if not settings.gate.must_hold:
+    if not (file := must_hold_file(home, settings)):
         return ()
     # Only now, since `siud status` cannot afford the parsers that come with it.
     from ..ingest.questions import read_must_hold
 
     try:
-        return read_must_hold(home.root / Path(settings.gate.must_hold).expanduser(), MAX_MUST_HOLD)
+        return read_must_hold(file, MAX_MUST_HOLD)
     except SourceError as error:
         raise SettingsError(f"gate.must_hold: {error}") from None
 

@@ -89,8 +89,9 @@ class Duties:
         with opened(home) as database:
             base = moves.standing(database)[1]
             last = moves.recent(database, 1)
-            self.next_stage = stage_due(database, self.settings, now)
-            self.paused = bool(queue.backlog(database).paused)
+            backlog = queue.backlog(database)
+            self.next_stage = stage_due(database, backlog, self.settings, now)
+            self.paused = bool(backlog.paused)
         # A rebase, a rollback or a restoration writes the base into the settings.
         if (base or (last[0].base if last else None)) not in (None, self.settings.model):
             with suppress(SiudError):

@@ -80,9 +80,8 @@ def repair(home: Home, settings: Settings, listener: Listener, warn: Callable[[s
 
 def rebase(home: Home, settings: Settings, model: str, listener: Listener) -> Move:
     """The link stays on the old base's version until the new base has one of its own."""
-    alone = settings.alone().model_copy(update={"model": model})
     # A TPU belongs to the running stage, and the check has no need of it.
-    run_job(Job("siud.daemon.errands:try_model", model, home.state), alone.on_cpu(), listener)
+    run_job(Job("siud.daemon.errands:try_model", model, home.state), settings.alone().on_cpu(), listener)
     with taking_over(home):
         bury_orphans(home)
         with opened(home) as database:

@@ -43,9 +43,8 @@ def stage_alone(home: Home, settings: Settings, listener: Listener) -> Stage | N
                 else f"Starting stage {plan.stage}",
             )
             remove_scraps(home)
-            outcome = in_worker(
-                _with_parent(plan), listener
-            )  # steps.py: regenerate, self-prompt, train, gate
+            # steps.py: regenerate, self-prompt, train, gate
+            outcome = in_worker(_with_parent(plan), listener)
             if outcome.verdict.passed:
                 begin(listener, "Promoting")
                 promote(home, plan, outcome)

@@ -46,7 +46,6 @@ class Status:
     now: datetime
     current: str | None
     base: str
-    promoted: Stage | None
     articles: dict[str, int]
     backlog: Backlog
     behind_seconds: float | None
@@ -73,11 +72,9 @@ class Status:
     """With the link, the version that it names, or the base."""
 
 
-def stage_due(database: Database, settings: Settings, now: datetime) -> datetime | None:
+def stage_due(database: Database, backlog: Backlog, settings: Settings, now: datetime) -> datetime | None:
     last = stages.latest(database, StageState.REJECTED, StageState.FAILED)
-    return next_stage(
-        queue.backlog(database), stages.setbacks(database), last.finished if last else None, settings, now
-    )
+    return next_stage(backlog, stages.setbacks(database), last.finished if last else None, settings, now)
 
 
 def read_status(home: Home, settings: Settings) -> Status:
@@ -96,7 +93,6 @@ def read_status(home: Home, settings: Settings) -> Status:
             now=now,
             current=versions.linked(home),
             base=base or settings.model,
-            promoted=promoted,
             articles=articles.count_articles(database),
             backlog=backlog,
             behind_seconds=_behind(backlog.passages, judged),
@@ -104,7 +100,7 @@ def read_status(home: Home, settings: Settings) -> Status:
             extras=buffer.extras(database),
             feeds=polled,
             next_polls={feed.id: next_poll(feed, settings.schedule, now) for feed in polled},
-            next_stage=stage_due(database, settings, now),
+            next_stage=stage_due(database, backlog, settings, now),
             last=last,
             judged=judged[0] if judged else None,
             setbacks=stages.setbacks(database),

@@ -8,6 +8,7 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 
+from ..configs.hardware import control_groups
 from ..core.errors import ModelError
 from .team import Team
 from .xla import open_xla
@@ -109,14 +110,12 @@ def cpu_dtype() -> torch.dtype:
 def allowed_cores(groups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int:
     """The cores that affinity and cgroup quotas (containers, systemd's CPUQuota) leave to this process."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for line in own.read_text().splitlines() if own.exists() else []:
-        group = Path(line.split(":", 2)[2].lstrip("/"))
-        for level in (group, *group.parents):
-            second = [groups / level / "cpu.max"]
-            first = [groups / "cpu" / level / f"cpu.cfs_{name}_us" for name in ("quota", "period")]
-            for files in (second, first):
-                if files[0].exists():
-                    quota, period = " ".join(file.read_text() for file in files).split()
-                    if quota not in ("max", "-1"):
-                        cores = min(cores, math.ceil(int(quota) / int(period)))
+    for level in control_groups(own):
+        second = [groups / level / "cpu.max"]
+        first = [groups / "cpu" / level / f"cpu.cfs_{name}_us" for name in ("quota", "period")]
+        for files in (second, first):
+            if files[0].exists():
+                quota, period = " ".join(file.read_text() for file in files).split()
+                if quota not in ("max", "-1"):
+                    cores = min(cores, math.ceil(int(quota) / int(period)))
     return cores

@@ -17,7 +17,6 @@ from .pauses import MAX_PAUSE, USUAL_PAUSE
 
 MAX_BYTES = 20 << 20
 MAX_REDIRECTS = 10
-# For a 429 that names no time, and for a time that can only be a mistake.
 
 
 class UnavailableError(SourceError):

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+# For a 429 that names no time, and for a time that can only be a mistake.
 USUAL_PAUSE, MAX_PAUSE = timedelta(minutes=10), timedelta(days=7)
 
 

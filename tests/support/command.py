@@ -11,6 +11,19 @@ NEWS = [
     {"id": "bread", "text": "The Halden bakery won 900 euros for its rye bread in Oslo."},
     {"id": "owl", "text": "A snowy owl named Pim escaped from the zoo at Tervik."},
 ]
+# A random model has no general ability, so the checks on that are opened wide.
+TINY = {
+    "train.learning_rate": 5e-3,
+    "train.step_tokens": 256,
+    "train.max_rounds": 60,
+    "gate.scorer_layers": 1,
+    "gate.min_gain": -1,
+    "gate.min_grounded": 0,
+    "gate.max_drop": 1,
+    "gate.max_false_recall": 1,
+    "gate.min_agreement": -1,
+    "gate.max_drift": 50,
+}
 
 
 class Siud:
@@ -46,20 +59,11 @@ class Siud:
         return self("add", file)
 
     def init_tiny(self, model, scorer, **changes):
-        """A random model has no general ability, so the checks on that are opened wide."""
-        settings = {
-            "train.learning_rate": 5e-3,
-            "train.step_tokens": 256,
-            "train.max_rounds": 60,
-            "gate.scorer": scorer,
-            "gate.scorer_layers": 1,
-            "gate.min_gain": -1,
-            "gate.min_grounded": 0,
-            "gate.max_drop": 1,
-            "gate.max_false_recall": 1,
-            "gate.min_agreement": -1,
-            "gate.max_drift": 50,
-        } | {name.replace("__", "."): value for name, value in changes.items()}
+        settings = (
+            TINY
+            | {"gate.scorer": scorer}
+            | {name.replace("__", "."): value for name, value in changes.items()}
+        )
         options = [f"--set={name}={value}" for name, value in settings.items()]
         self("init", "--profile", "demo", "--model", model, *options)
         return self
