@@ -11,9 +11,9 @@ _RULES = {
     "queued articles with no queued passage": """
         SELECT id FROM articles WHERE state = 'queued'
         AND id NOT IN (SELECT article FROM passage_states WHERE state = 'queued')""",
-    "learned articles with a passage that is still queued": """
+    "learned articles with a passage that is queued or has failed": """
         SELECT id FROM articles WHERE state = 'learned'
-        AND id IN (SELECT article FROM passage_states WHERE state = 'queued')""",
+        AND id IN (SELECT article FROM passage_states WHERE state IN ('queued', 'failed'))""",
     "learned passages with no stored question": """
         SELECT id FROM passages WHERE state = 'learned' AND id NOT IN (SELECT passage FROM buffer)""",
     "stored questions of no learned passage": """
