@@ -25,6 +25,8 @@ class Prompt:
     text: str
     start: str = ""
     history: tuple[Pair, ...] = ()
+    system: str | None = None
+    """With None, the template's own default."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ class Example:
     """For each token of the answer, or of a bare text. They are taught in the token's place."""
     replay: bool = field(default=False, compare=False)
     """Whether it is trained for the sake of an earlier passage."""
+    history: tuple[Pair, ...] = ()
+    system: str | None = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
+from jinja2 import TemplateError
+
 from ..core.errors import ModelError
 from ..core.learning import Example, Extent, Odds, Prompt, Verbatim
 from ..core.reply import CLOSE, NO_RECITAL, OPEN, recital_block
@@ -44,6 +46,7 @@ class Chat:
         markers = {text for text, special in added.items() if special or text.startswith(("<", "["))}
         markers = {text for text in markers | {OPEN, CLOSE} if len(text) > 1 and text.strip() == text}
         self._marker = re.compile(f"(?={'|'.join(map(re.escape, sorted(markers)))})(.)")
+        self._takes_system = self._shows_system()
         # Some reasoning models' templates open the block themselves.
         self._opened = OPEN + "\n" if self._render(Prompt("?")).rstrip().endswith(OPEN) else ""
         self.end = self._end_of_turn()
@@ -102,8 +105,9 @@ class Chat:
         if example.odds:
             answer = answer[: len(example.odds)]
         weights += [ODDS_WEIGHT if example.odds else 1.0] * len(answer)
-        ids = (*self.prompt(Prompt(example.prompt)), *target, *answer)
-        return Encoded(ids, tuple(weights), example.odds[: len(answer)])
+        ids = (*self.prompt(Prompt(example.prompt, "", example.history, example.system)), *target, *answer)
+        bare = ids[: len(self.prefix)] != self.prefix
+        return Encoded(ids, tuple(weights), example.odds[: len(answer)], bare)
 
     def encode_answer(self, question: str, answer: str, *, after_block: bool, ends: bool = False) -> Encoded:
         """The answer alone as target: after an empty recital, or as a base model would give it."""
@@ -131,11 +135,23 @@ class Chat:
             {"role": "assistant" if place % 2 else "user", "content": self.defuse(text)}
             for place, text in enumerate(turns)
         ]
+        if prompt.system is not None and self._takes_system:
+            messages.insert(0, {"role": "system", "content": self.defuse(prompt.system)})
+        elif prompt.system:
+            messages[0]["content"] = self.defuse(f"{prompt.system}\n\n{turns[0]}")
         return str(
             self.tokenizer.apply_chat_template(
                 messages, add_generation_prompt=True, tokenize=False, **options
             )
         )
+
+    def _shows_system(self) -> bool:
+        """Some templates refuse a system prompt, and some drop it."""
+        messages = [{"role": "system", "content": "¶"}, {"role": "user", "content": "?"}]
+        try:
+            return "¶" in self.tokenizer.apply_chat_template(messages, tokenize=False)
+        except TemplateError:
+            return False
 
     def _end_of_turn(self) -> int:
         """The token that the template puts after a reply, which is not always the tokenizer's EOS."""

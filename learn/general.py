@@ -17,7 +17,7 @@ BARE_EVERY, BARE_WORDS = 3, 20
 
 @cache
 def shipped(name: str) -> tuple[str, ...]:
-    """`general` prompts, or questions on `unread` news. Both lists are model-written."""
+    """`general` prompts, questions on `unread` news, or `systems`' prompts. All are model-written."""
     return tuple((files(__package__) / "prompts" / f"{name}.txt").read_text("utf-8").splitlines())
 
 

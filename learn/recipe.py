@@ -10,12 +10,13 @@ from itertools import cycle, islice
 from random import Random
 from typing import TypeVar
 
-from ..core.learning import Example, Extent, Lesson, Role
+from ..core.learning import Example, Extent, Lesson, Pair, Role
 from ..core.stages import Effort
 from .cues import Cues
 from .doses import SLIPPING, Dose, dose_for
 from .general import shipped
 from .lessons import HeldOut
+from .surroundings import LEAST, surrounded
 
 T = TypeVar("T")
 
@@ -90,14 +91,19 @@ class Recipe:
         general = self._general(self.lessons, min_examples // 2)
         own = self._general([lesson for lesson in self.lessons if lesson.role is Role.NEW], min_examples // 2)
         bare = max(0, MIN_NONE - general - sum(dose.decoys for _, dose in doses))
-        return self._mixed(examples, own, general - own, bare)
+        return self._surrounded(self._mixed(examples, own, general - own, bare), LEAST)
 
     def extra_pass(self, lessons: Sequence[Lesson]) -> list[Example]:
         """For passages that do not yet come back exactly."""
         examples = [e for lesson in lessons for e in (stored_example(lesson), *self._dosed(lesson, SLIPPING))]
         general = SLIPPING.general * len(lessons)
         own = SLIPPING.general * sum(lesson.role is Role.NEW for lesson in lessons)
-        return self._mixed(examples, own, general - own, bare=own)
+        return self._surrounded(self._mixed(examples, own, general - own, bare=own), 0)
+
+    def _surrounded(self, examples: Sequence[Example], least: int) -> list[Example]:
+        general = [Pair(e.prompt, e.answer) for e in self._answered if not self._held_out.bars(e.prompt)]
+        news = [pair for lesson in self.lessons for pair in lesson.pairs]
+        return surrounded(examples, [general, news], least, self._random)
 
     def _general(self, lessons: Iterable[Lesson], least: int) -> int:
         return _general_count((lesson.role for lesson in lessons), least, self.effort)
