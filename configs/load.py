@@ -61,7 +61,7 @@ def trial_settings(file: Path, chosen: Mapping[str, Any]) -> Settings:
         under = _read(file)
         # The home's questions are on its own news.
         under = _over(under, {"gate": {"must_hold": None}})
-        under.pop("hooks", None)
+        under = {name: value for name, value in under.items() if name not in ("hooks", "serve", "export")}
     try:
         return resolve(_over(under, chosen), "bench")
     except SettingsError as error:
@@ -97,6 +97,8 @@ def _explain(problem: Mapping[str, Any]) -> str:
         return f"there is no setting {key}" + (f" (did you mean {near[0]}?)" if near else "")
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
+    if key == "serve.api_key":
+        return f"{key} must be a string of ASCII letters, digits and punctuation, with no spaces"
     return f"{key} is {problem['input']!r}, but {problem['msg'].replace('Input', 'it', 1)}"
 
 

@@ -53,6 +53,7 @@ class TrainSettings(_Section):
     min_examples: int = Field(default=200, ge=2, le=1000)
     margin: float = Field(default=0.6, gt=0.5, lt=1)
     max_rounds: int = Field(default=20, ge=0)
+    corrections: Literal["retrain", "dpo"] = "retrain"
 
 
 class ReplaySettings(_Section):
@@ -75,8 +76,27 @@ class GateSettings(_Section):
     scorer_layers: int = Field(default=10, ge=1)
 
 
+class ServeSettings(_Section):
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8470, ge=0, le=65535)
+    api_key: str | None = Field(default=None, pattern=r"^[!-~]+$")
+    names: tuple[str, ...] = ()
+    batch: int = Field(default=8, ge=1, le=256)
+    queue: int = Field(default=32, ge=0, le=1024)
+    prompt_tokens: int = Field(default=4096, ge=16, le=32768)
+
+
+class ExportSettings(_Section):
+    gguf: Literal["f16", "q8_0"] | None = None
+
+
+class MemorySettings(_Section):
+    idle_minutes: float = Field(default=10, gt=0, le=10080)
+
+
 class BenchSettings(_Section):
     consistency: str = Field(default="cross-encoder/nli-deberta-v3-small", min_length=1)
+    embedder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
 
 
 class ClusterSettings(_Section):
@@ -98,6 +118,9 @@ class Settings(_Section):
     gate: GateSettings = GateSettings()
     storage: StorageSettings = StorageSettings()
     hooks: HookSettings = HookSettings()
+    serve: ServeSettings = ServeSettings()
+    export: ExportSettings = ExportSettings()
+    memory: MemorySettings = MemorySettings()
     bench: BenchSettings = BenchSettings()
     cluster: ClusterSettings = ClusterSettings()
 
@@ -110,7 +133,7 @@ class Settings(_Section):
 
     def of_learning(self) -> dict[str, object]:
         """Those that bear on a stage's result. They are published, and a hook may hold a password."""
-        return self.model_dump(exclude={"ingest", "schedule", "storage", "hooks", "bench"})
+        return self.model_dump(exclude={"ingest", "schedule", "storage", "hooks", "serve", "export", "memory", "bench"})
 
     @model_validator(mode="after")
     def _replay_keeps_up(self) -> Self:

@@ -93,6 +93,34 @@ class Article:
 
 
 @dataclass(frozen=True)
+class Citation:
+    """Where a recital comes from. It is verified if it has the fingerprint of a passage that still stands."""
+
+    article: Article | None
+
+    @property
+    def verified(self) -> bool:
+        return self.article is not None and self.article.state is not ArticleState.SUPERSEDED
+
+    @property
+    def warning(self) -> str | None:
+        if self.article is None:
+            return "the recital matches nothing that was read"
+        return None if self.verified else f"the recital is from a superseded article: {self.article.reason}"
+
+    def as_json(self) -> dict[str, object]:
+        found = self.article.citation() if self.article and self.verified else {"reason": self.warning}
+        return {"verified": self.verified, **found}
+
+    def __str__(self) -> str:
+        if not (self.article and self.verified):
+            return f"Unverified: {self.warning}."
+        article = self.article
+        day = article.published and article.published.date().isoformat()
+        return f"Verified: {', '.join(filter(None, [article.title or f'article {article.id}', day, article.url]))}"
+
+
+@dataclass(frozen=True)
 class Passage:
     id: int
     article: str

@@ -33,6 +33,10 @@ class DivergedError(ModelError):
     """Training reached a gradient that is not finite."""
 
 
+class TooLongError(ModelError):
+    """A prompt is past its limit."""
+
+
 class StageError(SiudError):
     """A stage ended without a verdict."""
 

@@ -106,6 +106,16 @@ class Verbatim:
     prompt: str | None
     text: str
     ends: bool = True
+    history: tuple[Pair, ...] = ()
+    system: str | None = None
+
+
+@dataclass(frozen=True)
+class Preference:
+    """Two replies to one prompt."""
+
+    chosen: Example | Verbatim
+    rejected: Example | Verbatim
 
 
 @dataclass(frozen=True)

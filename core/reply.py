@@ -17,6 +17,29 @@ class Reply:
         return Reply(self.recital, self.answer.removesuffix("".join(rest)).rstrip())
 
 
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Recited:
+    """The first piece of a reply that comes as it is written. The answer's text follows, and then `Ended`."""
+
+    recital: str | None
+
+
+@dataclass(frozen=True)
+class Ended:
+    prompt_tokens: int
+    recital_tokens: int
+    answer_tokens: int
+    cut: bool
+    """The answer reached its limit."""
+
+
 def recital_block(recital: str | None) -> str:
     return f"{OPEN}\n{NO_RECITAL if recital is None else recital}\n{CLOSE}\n"
 

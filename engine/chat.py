@@ -48,11 +48,22 @@ class Chat:
         self._marker = re.compile(f"(?={'|'.join(map(re.escape, sorted(markers)))})(.)")
         self._takes_system = self._shows_system()
         # Some reasoning models' templates open the block themselves.
-        self._opened = OPEN + "\n" if self._render(Prompt("?")).rstrip().endswith(OPEN) else ""
+        self._opened = OPEN + "\n" if self.render(Prompt("?")).rstrip().endswith(OPEN) else ""
         self.end = self._end_of_turn()
         self.stops = frozenset({self.end, tokenizer.eos_token_id, *eos} - {None})
         self.prefix = common_prefix(self.prompt(Prompt(text)) for text in ("a", "?"))
         """The template's tokens before any user's text, such as a default system prompt."""
+        self.block_start = self._tokens(f"{OPEN}\n".removeprefix(self._opened))
+
+    @property
+    def opens_with_bos(self) -> bool:
+        """Both the template and bare text begin with it."""
+        bos = [self.tokenizer.bos_token_id]
+        return list(self.prefix[:1]) == bos == self.tokenizer.encode("a")[:1]
+
+    def block(self, recital: str | None) -> list[int]:
+        defused = None if recital is None else self.defuse(recital)
+        return self._tokens(recital_block(defused).removeprefix(self._opened))
 
     def defuse(self, text: str) -> str:
         """Break each control token in a text with a space, which fingerprints ignore."""
@@ -61,8 +72,8 @@ class Chat:
     def prompt(self, prompt: Prompt, *, direct: bool = False) -> list[int]:
         """A direct prompt makes a reasoning model skip its own thinking."""
         if not direct:
-            return self._tokens(self._render(prompt) + self.defuse(prompt.start))
-        text = self._render(prompt, enable_thinking=False)
+            return self._tokens(self.render(prompt) + self.defuse(prompt.start))
+        text = self.render(prompt, enable_thinking=False)
         if text.rstrip().endswith(OPEN):
             text += f"\n{CLOSE}\n\n"
         return self._tokens(text + self.defuse(prompt.start))
@@ -87,17 +98,16 @@ class Chat:
         if isinstance(example, Verbatim):
             if example.prompt is None:
                 return self.encode_continuation("", example.text)
-            return self.encode_answer(example.prompt, example.text, after_block=False, ends=example.ends)
+            lead = self.prompt(Prompt(example.prompt, "", example.history, example.system), direct=True)
+            return self._answer(lead, example.text, ends=example.ends)
         if example.extent is Extent.BARE:
             return replace(
                 self.encode_continuation("", f"{example.prompt} {example.answer}"), odds=example.odds
             )
-        recital = None if example.recital is None else self.defuse(example.recital)
-        target = self._tokens(recital_block(recital).removeprefix(self._opened))
-        opening = len(self._tokens(f"{OPEN}\n".removeprefix(self._opened))) + OPENING_TOKENS
+        target, opening = self.block(example.recital), len(self.block_start) + OPENING_TOKENS
         if example.extent is Extent.OPENING:
             choice = len(self._tokens(f"{OPEN}\n{NO_RECITAL}".removeprefix(self._opened)))
-            target = target[: choice if recital is None else opening]
+            target = target[: choice if example.recital is None else opening]
         weights = [OPENING_WEIGHT if place < opening else 1.0 for place in range(len(target))]
         answer = []
         if example.extent in (Extent.ANSWER_START, Extent.WHOLE):
@@ -115,6 +125,9 @@ class Chat:
             lead = self.encode(Example(question, None)).ids
         else:
             lead = tuple(self.prompt(Prompt(question), direct=True))
+        return self._answer(lead, answer, ends=ends)
+
+    def _answer(self, lead: Sequence[int], answer: str, *, ends: bool) -> Encoded:
         target = self._tokens(self.defuse(answer))
         if ends or not target:
             target.append(self.end)
@@ -129,7 +142,7 @@ class Chat:
     def _tokens(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
-    def _render(self, prompt: Prompt, **options: bool) -> str:
+    def render(self, prompt: Prompt, **options: bool) -> str:
         turns = [text for pair in prompt.history for text in (pair.question, pair.answer)] + [prompt.text]
         messages = [
             {"role": "assistant" if place % 2 else "user", "content": self.defuse(text)}

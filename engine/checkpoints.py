@@ -3,9 +3,8 @@
 import ctypes
 import gc
 import hashlib
-import json
 import os
-import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ import transformers
 from huggingface_hub.utils.tqdm import enable_progress_bars
 from peft import LoraConfig, get_peft_model
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.hub import cached_file
@@ -23,6 +23,7 @@ from transformers.utils.hub import cached_file
 from ..core.errors import ModelError, brief
 from ..core.learning import Source
 from .chat import Chat
+from .consumers import furnish
 
 transformers.logging.set_verbosity_error()
 # A bar for a download, but none for every model that is read from disk.
@@ -32,31 +33,6 @@ if not os.environ.get("HF_HUB_DISABLE_PROGRESS_BARS"):
 
 # LoRA's alpha over its rank. Tuned on news briefs: a large scale with a modest rate memorises fastest.
 ADAPTER_SCALE = 4
-
-# Named one by one: a local model's directory may hold files that its owner would not publish.
-_OWN_FILES = (
-    "added_tokens.json",
-    "chat_template.*",
-    "config.json",
-    "generation_config.json",
-    "LICENSE*",
-    "merges.txt",
-    "*.model",
-    "*processor_config.json",
-    "special_tokens_map.json",
-    "tekken.json",
-    "tokenizer*",
-    "vocab.*",
-)
-_NOT_GREEDY = {
-    "do_sample",
-    "min_p",
-    "no_repeat_ngram_size",
-    "repetition_penalty",
-    "temperature",
-    "top_k",
-    "top_p",
-}
 
 
 @contextmanager
@@ -108,6 +84,11 @@ def load(source: Source, dtype: torch.dtype | None) -> tuple[Any, Chat]:
     return model.eval().requires_grad_(False), chat
 
 
+def load_chat(source: Source) -> Chat:
+    with loading(source.name):
+        return Chat(AutoTokenizer.from_pretrained(source.name, trust_remote_code=False), source.name)
+
+
 def count_weights(source: Source) -> int:
     """From its config alone, so that nothing large is downloaded or loaded."""
     with loading(source.name), torch.device("meta"):
@@ -157,34 +138,31 @@ def release_memory() -> None:
         trim(0)
 
 
-def save_merged(parent: Source, adapter: dict[str, Tensor], rank: int, dtype: torch.dtype, to: Path) -> None:
-    """Weights stay fp32, since bf16 would round much of an adapter away. `dtype` is what loaders cast to."""
-    model = add_adapter(load(parent, torch.float32)[0], rank)
-    fresh = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-    if fresh.keys() != adapter.keys():
-        raise ModelError(f"the adapter does not match the layers of {parent.name}")
+def merged(model: Any, adapter: dict[str, Tensor], rank: int) -> Any:
+    adapted = add_adapter(model, rank)
+    fresh = {name: weight for name, weight in adapted.named_parameters() if weight.requires_grad}
+    if fresh.keys() != adapter.keys() or any(fresh[name].shape != adapter[name].shape for name in fresh):
+        raise ModelError(f"the adapter does not match the layers of {model.name_or_path}")
     for name, weight in fresh.items():
         weight.data.copy_(adapter[name])
-    merged = model.merge_and_unload()
-    # The base's own file replaces this one below; transformers refuses to save some that it loads.
-    merged.generation_config = transformers.GenerationConfig()
-    merged.save_pretrained(to, max_shard_size="4GB")
-    (to / "generation_config.json").unlink(missing_ok=True)
-    # What transformers 5 writes may not load in version 4, which many consumers run.
-    origin = directory(parent)
-    for file in {file for pattern in _OWN_FILES for file in origin.glob(pattern) if file.is_file()}:
-        shutil.copyfile(file, to / file.name)
-    config = json.loads((to / "config.json").read_bytes())
-    for section in (config, config.get("text_config", {})):
-        section["dtype"] = section["torch_dtype"] = str(dtype).removeprefix("torch.")
-    # It names Python files that a version does not carry.
-    config.pop("auto_map", None)
-    (to / "config.json").write_text(json.dumps(config, indent=2) + "\n")
-    _make_greedy(to / "generation_config.json")
+    return adapted.merge_and_unload()
 
 
-def _make_greedy(file: Path) -> None:
-    """The gate passed greedy decoding. Sampling or a repetition penalty would break recitals."""
-    if file.exists() and (config := json.loads(file.read_bytes())).keys() & _NOT_GREEDY:
-        greedy = {name: value for name, value in config.items() if name not in _NOT_GREEDY}
-        file.write_text(json.dumps(greedy, indent=2) + "\n")
+def save_adapter(adapter: dict[str, Tensor], rank: int, file: Path) -> None:
+    save_file(adapter, file, {"rank": str(rank)})
+
+
+def with_adapter(model: Any, file: Path) -> Any:
+    with loading(str(file)), safe_open(file, "pt") as saved:
+        return merged(model, load_file(file), int(saved.metadata()["rank"]))
+
+
+def save_merged(parent: Source, adapter: dict[str, Tensor], rank: int, dtype: torch.dtype, to: Path) -> None:
+    """Weights stay fp32, since bf16 would round much of an adapter away. `dtype` is what loaders cast to."""
+    model, chat = load(parent, torch.float32)
+    model = merged(model, adapter, rank)
+    # The base's own file replaces this one; transformers refuses to save some that it loads.
+    model.generation_config = transformers.GenerationConfig()
+    # One file: a consumer that opened several through the link could get them from two versions.
+    model.save_pretrained(to, max_shard_size=sys.maxsize)
+    furnish(to, directory(parent), str(dtype).removeprefix("torch."), chat.stops)

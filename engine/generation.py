@@ -150,28 +150,41 @@ class _PlainBatch(_Job):
         return self._written
 
     def _generate(self, indices: list[int]) -> None:
-        from transformers import GenerationConfig
-
-        model, handle = self._network.plain(), self._network.device.handle
-        prompts = [list(self._prompts[index]) for index in indices]
-        longest = max(map(len, prompts))
-        tokens = torch.tensor([[0] * (longest - len(prompt)) + prompt for prompt in prompts])
-        mask = torch.arange(longest) >= torch.tensor([[longest - len(prompt)] for prompt in prompts])
         going = [True] * len(indices)
 
-        def choose(_: Tensor, logits: Tensor) -> Tensor:
+        def choose(logits: Tensor) -> list[int | None]:
             chosen = self._choose(logits)
             for row, index in enumerate(indices):
                 going[row] = going[row] and self._decoding.extend(self._written[index], chosen[row])
-            return torch.full_like(logits, -torch.inf).scatter_(
-                1, torch.tensor(chosen, device=handle)[:, None], 0
-            )
+            return [token if goes else None for token, goes in zip(chosen, going, strict=True)]
 
-        # The model's own defaults, such as a repetition penalty, would keep it from reciting.
-        model.generation_config = GenerationConfig(max_new_tokens=self._decoding.limit, pad_token_id=0)
-        model.generate(
-            input_ids=tokens.to(handle),
-            attention_mask=mask.long().to(handle),
-            logits_processor=[choose],
-            stopping_criteria=[lambda *_, **__: torch.full((len(going),), not any(going), device=handle)],
-        )
+        run_plain(self._network, [self._prompts[index] for index in indices], self._decoding.limit, choose)
+
+
+def run_plain(
+    network: Network, prompts: Sequence[Sequence[int]], limit: int, choose: Callable[[Tensor], list[int | None]]
+) -> None:
+    """`choose` gives each row's next token, or None for one that has ended."""
+    from transformers import GenerationConfig
+
+    model, handle = network.plain(), network.device.handle
+    longest = max(map(len, prompts))
+    tokens = torch.tensor([[0] * (longest - len(prompt)) + list(prompt) for prompt in prompts])
+    mask = torch.arange(longest) >= torch.tensor([[longest - len(prompt)] for prompt in prompts])
+    ended = False
+
+    def force(_: Tensor, logits: Tensor) -> Tensor:
+        nonlocal ended
+        chosen = choose(logits)
+        ended = all(token is None for token in chosen)
+        places = torch.tensor([token or 0 for token in chosen], device=handle)
+        return torch.full_like(logits, -torch.inf).scatter_(1, places[:, None], 0)
+
+    # The model's own defaults, such as a repetition penalty, would keep it from reciting.
+    model.generation_config = GenerationConfig(max_new_tokens=limit, pad_token_id=0)
+    model.generate(
+        input_ids=tokens.to(handle),
+        attention_mask=mask.long().to(handle),
+        logits_processor=[force],
+        stopping_criteria=[lambda *_, **__: torch.full((len(prompts),), ended, device=handle)],
+    )

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import torch
 
 from ..core.errors import ModelError
-from ..core.learning import Example, Extent, Pair, Prompt, Score, Source
+from ..core.learning import Example, Extent, Pair, Prompt, Score, Source, Verbatim
 from ..core.progress import Tick, unheard
 from ..core.reply import Reply, parse_reply
 from . import checkpoints
-from .chat import Chat, Encoded
+from .chat import Chat, Encoded, common_prefix
 from .devices import Device
 from .generation import Decoding, generate
 from .network import Network
@@ -88,6 +89,12 @@ class Model:
         examples = [self.chat.encode_answer(p.question, p.answer, after_block=self.recites) for p in pairs]
         return score(self.network, examples, self._shape(examples))
 
+    def score_replies(self, replies: Sequence[Verbatim]) -> list[Score]:
+        """What all their prompts start with is computed once."""
+        examples = [self.chat.encode(reply) for reply in replies]
+        start = common_prefix(example.ids for example in examples)
+        return score(self.network, examples, shape_for(self.network, examples, start, 2 * SCORING_TOKENS))
+
     def score_continuations(self, pairs: Sequence[Pair]) -> list[Score]:
         """How likely each answer is to follow its question as bare text, with no chat template."""
         examples = [self.chat.encode_continuation(pair.question, pair.answer) for pair in pairs]
@@ -108,16 +115,21 @@ class Model:
         return shape_for(self.network, examples, self.chat.prefix, SCORING_TOKENS)
 
 
-@contextmanager
-def open_model(source: Source, device: Device, *, base: bool) -> Iterator[Model]:
+def load_model(source: Source, device: Device, *, base: bool, adapter: Path | None = None) -> Model:
     """The base model in the device's fastest dtype, or a checkpoint in the one that its config states."""
-    weights, chat = checkpoints.load(source, device.working if base else None)
+    weights, chat = checkpoints.load(source, torch.float32 if adapter else device.working if base else None)
+    if adapter:
+        weights = checkpoints.with_adapter(weights, adapter).to(device.working)
     if device.handle.type == "cpu" and device.working == torch.float32:
         # A version from an accelerator keeps its bf16 values, but this processor could only emulate them.
         weights.float()
     device.place(weights)
-    model = Model(Network(weights, device), chat, recites=not base)
-    del weights
+    return Model(Network(weights, device), chat, recites=not base)
+
+
+@contextmanager
+def open_model(source: Source, device: Device, *, base: bool, adapter: Path | None = None) -> Iterator[Model]:
+    model = load_model(source, device, base=base, adapter=adapter)
     try:
         yield model
     finally:

@@ -59,10 +59,11 @@ def bytes_per_token(network: Network) -> int:
 
 
 class Slots:
-    def __init__(self, network: Network, width: int, length: int) -> None:
+    def __init__(self, network: Network, width: int, length: int | None) -> None:
+        """With no length, the block is elastic on any device."""
         self.width = width
-        self._elastic = network.device.handle.type in ELASTIC_DEVICES
-        self._length = length = 0 if self._elastic else length
+        self._elastic = length is None or network.device.handle.type in ELASTIC_DEVICES
+        self._length = length = 0 if self._elastic or length is None else length
         self._network = network
         self._device = network.device
         self._dtype = network.dtype
@@ -166,6 +167,12 @@ class Slots:
         else:
             out = functional.scaled_dot_product_attention(stacked, keys, values, mask, scale=scale)
         return out.to(queries.dtype).reshape(self.width, 1, -1, size)
+
+    def widen(self, width: int) -> None:
+        for caches in (self._keys, self._values):
+            for layer, cache in enumerate(caches):
+                caches[layer] = torch.cat([cache, cache.new_zeros(width - self.width, *cache.shape[1:])])
+        self.width = width
 
     def shrink(self, moves: Sequence[tuple[int, int]], width: int) -> None:
         """Move slots from the end into free ones, and keep only the first `width`."""

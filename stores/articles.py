@@ -21,6 +21,19 @@ def list_articles(database: Database, ids: Sequence[str] | None = None) -> list[
     ]
 
 
+def reciting(database: Database, mark: str) -> Article | None:
+    """The article of the passage with this fingerprint, whichever version learned it."""
+    ids = database.column(
+        """SELECT article FROM passages WHERE id IN (
+               SELECT passage FROM buffer WHERE fingerprint = $1
+               UNION SELECT passage FROM buffer_at WHERE fingerprint = $1
+               UNION SELECT passage FROM withdrawn WHERE fingerprint = $1)
+           ORDER BY state = 'superseded', id DESC LIMIT 1""",
+        mark,
+    )
+    return list_articles(database, ids)[0] if ids else None
+
+
 def count_articles(database: Database) -> dict[str, int]:
     counts = dict(database.rows("SELECT state, count(*) FROM articles GROUP BY state"))
     return {state.value: counts.get(state.value, 0) for state in ArticleState}

@@ -21,6 +21,10 @@ class Home:
         return self.models / "current"
 
     @property
+    def exports(self) -> Path:
+        return self.root / "exports"
+
+    @property
     def state(self) -> Path:
         return self.root / "state"
 
@@ -32,6 +36,11 @@ class Home:
     def work(self) -> Path:
         """The finished steps of a stage that has no verdict yet."""
         return self.state / "work"
+
+    @property
+    def writer(self) -> Path:
+        """The adapter of the memory's writer."""
+        return self.state / "writer"
 
     @property
     def run_lock(self) -> Path:

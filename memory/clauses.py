@@ -1,0 +1,77 @@
+"""What a turn asserts, in pieces that each say one thing. The rules are for English."""
+
+import re
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bSt\.)(?<!\b[DM]r\.)(?<!\bMrs\.)\s+|\n+")
+_SUBJECT = r"(?:i|we|my|our|you|your|he|she|they|it|that)\b"
+_ASKING = r"(?:do|does|did|are|is|have|can|could|would|will|what|where|when|who|why|how|which|any)\b"
+_VERB = r"(?:am|work|live|have|own|keep|teach|study|love|like|enjoy|hate|play|drive|moved|got|started)\b"
+_JOINT = r"(?:[,;:]|\s[-–]|\s?—)\s*(?:(?:and|but|so|though|where)\s+)?|\s(?:and|but|so|though|where)\s+"
+_BREAK = re.compile(rf"(?i)(?:{_JOINT})(?=(?:now |also |then )?(?:{_SUBJECT}|{_VERB}|{_ASKING}))")
+_OWN = re.compile(r"(?i)\b(?:i|we|my|our)\b")
+_UNREAL = re.compile(
+    r"(?i)\b(?:if|unless|wish|imagine|pretend|suppose|whether|translate|says?|said|thinks|asked|claims?)\b"
+)
+_FILLER = (
+    "hi|hello|hey|there|oh|well|so|and|but|yes|yeah|no|ok|okay|also|actually|anyway|btw|by the way|fyi|now|sadly|"
+    "recently|currently|today|yesterday|(?:last|this) \\w+|(?:please )?(?:remember|note|know)(?: that)?|just so you know|"
+    "you should know(?: that)?"
+)
+_LEAD = re.compile(rf"(?i)^(?:(?:{_FILLER})\W+)+(?=(?:i|we|my|our)\b)")
+_PLACE = r"[A-Z][\w'-]*(?:,? [A-Z][\w'-]+)*"
+# A move outdates the place, and must take nothing else with it.
+_APART = [
+    (r"(?i)^(.*\b(?:mov|relocat)(?:ed|ing)) (?:away |out )?(?:from|of) .+? (to .+)", r"\1 \2"),
+    (r"(?i)^(.*\b(?:mov|relocat)(?:ed|ing) to .+?) from .+", r"\1"),
+    (r"(?i)^(?:I|we)(?:'ve| have)? left .+? (?:and (?:have )?moved to|for) (?-i:(?=[A-Z]))(.+)", r"I moved to \1"),
+    (r"(?i)^((I|we)\b.*\b(?:live in|living in|moved to) .+?),? (with (?:my|our|a|two|three) .+)", r"\1\n\2 live \3"),
+    (r"(?i)^((I|we)\b.*\b(?:live in|living in|moved to) .+?),? (?:working|to work) (as .+)", r"\1\n\2 work \3"),
+    (r"^([Ii](?:'m| am)) ([A-Z]\w+), (an? .+)", r"My name is \2\n\1 \3"),
+    (rf"^([Ii](?:'m| am| work as) .+?),? (?:who lives|living|based) in ({_PLACE})(.*)", r"\1\3\nI live in \2"),
+    (rf"^([Ii](?:'m| am) (?:an? .+?|[A-Z]\w+)),? from ({_PLACE})$", r"\1\nI am from \2"),
+    (rf"^([Ii](?:(?:'m| am) an?| work (?:as|at|for)) .+?) (?:here )?in ({_PLACE})$", r"\1\nI work in \2"),
+]
+
+
+def plain(text: str) -> str:
+    return re.sub(r"\b[Ii] ?m\b", "I'm", text.replace("’", "'"))
+
+
+def sentences_of(turn: str) -> list[str]:
+    return [sentence for sentence in map(str.strip, _SENTENCE_END.split(plain(turn))) if sentence]
+
+
+def speaks_of_self(text: str) -> bool:
+    return bool(_OWN.search(text) or re.search(r"(?i)\b(?:me|mine|myself)\b", text))
+
+
+def clauses(turn: str) -> list[str]:
+    """Questions, conditions and what others say are left out."""
+    found = []
+    for sentence in sentences_of(turn):
+        parts, subject = _BREAK.split(sentence), ""
+        for place, part in enumerate(parts, 1):
+            part = part.strip(" .!?,")
+            own = _OWN.search(part)
+            if _UNREAL.search(part[: own.end() + 6] if own else part):
+                break
+            if sentence.endswith("?") and (place == len(parts) or re.match(f"(?i){_ASKING}", part)):
+                continue
+            if subject and re.match(f"(?i)(?:now |also |then )?{_VERB}", part):
+                part = f"{subject} {part}"
+            subject = (re.findall(r"(?i)\b(?:i|we)\b", part) or [""])[0]
+            found += apart(part)
+    return [clause for clause in found if clause]
+
+
+def apart(clause: str) -> list[str]:
+    own = _LEAD.sub("", clause)
+    for pattern, parts in _APART:
+        if re.match(pattern, own):
+            return [piece for part in re.sub(pattern, parts, own, count=1).split("\n") for piece in apart(part)]
+    return [clause]
+
+
+def as_fact(clause: str) -> str:
+    text = re.sub(r"\bi\b", "I", _LEAD.sub("", clause)).strip(" .!,")
+    return f"{text[:1].upper()}{text[1:]}."

@@ -1,0 +1,142 @@
+"""Training an adapter for the writer, and holding it against the one before: a job for the worker.
+
+The adapter belongs to the base model, and not to a version, so no news stage can wear it down.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from ..configs.schema import TrainSettings
+from ..core.errors import SourceError
+from ..core.learning import Preference, Source
+from ..core.memory import Labelled, Method, Turn
+from ..core.progress import Listener, begin
+from ..engine.chat import common_prefix
+from ..engine.checkpoints import pin
+from ..engine.devices import Device
+from ..engine.model import open_model
+from ..engine.training import Trainer
+from .negatives import Lessons
+from .support import denies, stems
+from .writer import SURE, chances, revise, take_notes
+
+# Shares of the rate that memorises news. These lessons are to generalise, and DPO drifts at a high one.
+SFT_RATE, DPO_RATE = 0.4, 0.08
+STEP_TOKENS = 1024
+# After SFT, DPO gets this share of the conversations, since a pair costs about as much as four examples.
+DPO_SHARE = 0.25
+# The share of their stems that two facts must have in common to count as one.
+SAME_FACT = 0.6
+
+
+@dataclass(frozen=True)
+class Tuning:
+    base: Source
+    method: Method
+    training: tuple[Labelled, ...]
+    held_out: tuple[Labelled, ...]
+    settings: TrainSettings
+    seed: int
+    before: Path | None
+    candidate: Path
+
+
+@dataclass(frozen=True)
+class Showing:
+    """A writer on the held-out conversations."""
+
+    found: int
+    wanted: int
+    right: int
+    written: int
+    wrongly_dropped: int
+    """Of the pairs of facts that are both true."""
+
+    @property
+    def f1(self) -> float:
+        recall, precision = self.found / max(1, self.wanted), self.right / max(1, self.written)
+        return 2 * recall * precision / (recall + precision or 1)
+
+    def beats(self, before: "Showing") -> bool:
+        return self.f1 > before.f1 and self.wrongly_dropped <= before.wrongly_dropped + 1
+
+
+@dataclass(frozen=True)
+class Tuned:
+    base: Source
+    before: Showing
+    after: Showing
+    tokens: int
+
+
+def tune(order: Tuning, device: Device, listener: Listener) -> Tuned:
+    base = pin(order.base)
+    tokens = train(order, base, device, listener)
+    before, after = (
+        _show(order, base, adapter, device, listener, name)
+        for adapter, name in ((order.before, "the writer in use"), (order.candidate, "the candidate"))
+    )
+    return Tuned(base, before, after, tokens)
+
+
+def train(order: Tuning, base: Source, device: Device, listener: Listener) -> int:
+    """Write the candidate. Returns the tokens that were trained on."""
+    random, conversations = Random(order.seed), order.training
+    settings = order.settings.model_copy(update={"step_tokens": max(STEP_TOKENS, order.settings.step_tokens)})
+    trainer = Trainer(base, device, settings, order.seed)
+    if order.method is not Method.DPO:
+        for lessons in _rounds(conversations, random):
+            _share_start(trainer, lessons)
+            trainer.train([one.chosen for one in lessons], SFT_RATE * trainer.rate, begin(listener, "Training"))
+    if order.method is not Method.SFT:
+        fewer = conversations[-max(1, round(DPO_SHARE * len(conversations))) :]
+        for lessons in _rounds(conversations if order.method is Method.DPO else fewer, random):
+            _share_start(trainer, lessons)
+            trainer.prefer(lessons, DPO_RATE * trainer.rate, begin(listener, "Training by DPO"))
+    trainer.save_adapter(order.candidate)
+    return trainer.tokens
+
+
+def _rounds(conversations: Sequence[Labelled], random: Random) -> list[list[Preference]]:
+    """Apart, so that each kind's long start is computed once a step. Noting matters more, and goes last."""
+    lessons = Lessons(conversations, random)
+    judging, noting = list(lessons.judging()), list(lessons.noting())
+    if not noting:
+        raise SourceError("none of the conversations has a fact that its speaker's turns support")
+    return [random.sample(own, len(own)) for own in (judging, noting) if own]
+
+
+def _share_start(trainer: Trainer, lessons: Sequence[Preference]) -> None:
+    trainer.prefix = common_prefix(trainer.chat.encode(one.chosen).ids for one in lessons)
+
+
+def _show(order: Tuning, base: Source, adapter: Path | None, device: Device, listener: Listener, name: str) -> Showing:
+    tick, held_out = begin(listener, f"Trying {name}"), order.held_out
+    true = [(old, new) for old, new, changed in Lessons(held_out, Random(0)).changes() if not changed]
+    with open_model(base, device, base=True, adapter=adapter) as model:
+        notes = take_notes(model, [one.turns for one in held_out], tick=tick)
+        updates = revise(model, [()] * len(notes), notes)
+        dropped = sum(chance >= SURE for chance in chances(model, true))
+    both = [
+        (one.facts, [Turn(fact.speaker, fact.text) for fact in update.added])
+        for one, update in zip(held_out, updates, strict=True)
+    ]
+    return Showing(
+        found=sum(_matched(wanted, written) for wanted, written in both),
+        wanted=sum(len(wanted) for wanted, _ in both),
+        right=sum(_matched(written, wanted) for wanted, written in both),
+        written=sum(len(written) for _, written in both),
+        wrongly_dropped=dropped,
+    )
+
+
+def _matched(facts: Sequence[Turn], others: Sequence[Turn]) -> int:
+    return sum(any(_same(fact, other) for other in others) for fact in facts)
+
+
+def _same(one: Turn, other: Turn) -> bool:
+    first, second = stems(one.text), stems(other.text)
+    alike = len(first & second) >= SAME_FACT * len(first | second)
+    return one.speaker == other.speaker and alike and denies(one.text) == denies(other.text)

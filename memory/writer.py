@@ -1,0 +1,146 @@
+"""The memory's writer: from a closed conversation and the facts so far, to what is added, replaced and removed."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, islice
+
+from ..core.learning import Prompt, Verbatim
+from ..core.memory import FACT_WORDS, Fact, Party, Turn, Update
+from ..core.progress import Tick, unheard
+from ..core.text import one_line
+from ..engine.model import Completion, Model
+from .clauses import as_fact, clauses
+from .prompts import BOTH, CHANGED, NOTHING, Piece, judging, pieces
+from .support import VERBS, denies, stems, supports, well_formed
+from .topics import ends_something, only_denies, surely_outdates, topic_of
+
+NOTE_TOKENS, MOST_LINES = 56, 5
+RETRY_TEMPERATURE = 0.7
+# A fact that is wrongly dropped is worse than one that is wrongly kept.
+SURE = 0.95
+MOST_JUDGED = 3
+
+
+@dataclass(frozen=True)
+class Notes:
+    facts: tuple[Turn, ...]
+    """Only those that the conversation supports."""
+    readable: bool
+    unsupported: int
+
+
+def take_notes(
+    model: Model, conversations: Sequence[Sequence[Turn]], *, tries: int = 0, tick: Tick = unheard
+) -> list[Notes]:
+    """A later try is sampled, or it would be just as unreadable."""
+    each = [list(pieces(turns)) for turns in conversations]
+    written = iter(
+        model.complete(
+            [piece.prompt for own in each for piece in own],
+            NOTE_TOKENS,
+            enough=_repeats,
+            temperature=RETRY_TEMPERATURE * bool(tries),
+            seed=tries,
+            tick=tick,
+        )
+    )
+    return [_checked(own, list(islice(written, len(own)))) for own in each]
+
+
+def _repeats(text: str) -> bool:
+    lines = text.split("\n")[:-1]
+    return len(lines) >= MOST_LINES or len(set(lines)) < len(lines)
+
+
+def _lines(written: Completion) -> list[str]:
+    lines = written.text.split("\n")[: None if written.ended else -1]
+    return [text for line in lines if (text := one_line(re.sub(r"^\s*(?:[-*•]|\d+[.)])\s", "", line)))]
+
+
+def _checked(own: Sequence[Piece], written: Sequence[Completion]) -> Notes:
+    facts: list[Turn] = []
+    unsupported, readable = 0, not own
+    heard = stems(" ".join(piece.said for piece in own if piece.speaker == Party.USER))
+    for piece, lines in zip(own, map(_lines, written), strict=True):
+        readable |= any(len(line.split()) <= 2 * FACT_WORDS for line in lines)
+        offered = [as_fact(part) for line in lines if line.strip(".") != NOTHING for part in clauses(line)]
+        kept = [fact for fact in offered if well_formed(fact) and supports(piece.said, piece.asked, fact)]
+        unsupported += len(offered) - len(kept)
+        for fact in [*_verbatim(piece), *kept]:
+            # Small models take what they are told for their own life.
+            if piece.speaker != Party.ASSISTANT or not (stems(fact) & heard or topic_of(fact)):
+                facts.append(Turn(piece.speaker, fact))
+    return Notes(tuple(facts), readable, unsupported)
+
+
+def _verbatim(piece: Piece) -> Iterator[str]:
+    """What matters most is taken in the speaker's own words, whatever the model made of it."""
+    for clause in clauses(piece.said):
+        fact = as_fact(clause)
+        if (topic_of(fact) or ends_something(fact)) and well_formed(fact) and supports(clause, "", fact):
+            yield fact
+
+
+def says_no_more(new: str, old: str) -> bool:
+    return stems(new) <= stems(old) and denies(new) == denies(old) and not ends_something(old) > ends_something(new)
+
+
+def revise(model: Model, known: Sequence[Sequence[Fact]], notes: Sequence[Notes]) -> list[Update]:
+    """For each conversation, with the facts that were known before it."""
+    doubtful = list(
+        {
+            (old, new.text): None
+            for facts, own in zip(known, notes, strict=True)
+            for new in own.facts
+            for old in _related(new, facts)
+        }
+    )
+    changed = {pair for pair, chance in zip(doubtful, chances(model, doubtful), strict=True) if chance >= SURE}
+    return [_update(facts, own.facts, changed) for facts, own in zip(known, notes, strict=True)]
+
+
+def _related(new: Turn, facts: Sequence[Fact]) -> list[str]:
+    """Those that differ from it in one thing, as a changed fact does."""
+    own = stems(new.text)
+    near = [
+        fact.text
+        for fact in reversed(facts)
+        if fact.speaker == new.speaker
+        and len(stems(fact.text) - own) == 1
+        and own & stems(fact.text) - VERBS
+        and not says_no_more(new.text, fact.text)
+    ]
+    return near[:MOST_JUDGED]
+
+
+def chances(model: Model, pairs: Sequence[tuple[str, str]]) -> list[float]:
+    """That the second fact of each pair outdates the first."""
+    if not pairs:
+        return []
+    scores = model.score_replies([reply(judging(*pair), word, ends=False) for pair in pairs for word in (CHANGED, BOTH)])
+    odds = (
+        both.loss * model.chat.count(BOTH) - changed.loss * model.chat.count(CHANGED)
+        for changed, both in zip(scores[::2], scores[1::2], strict=True)
+    )
+    return [(1 + math.tanh(own / 2)) / 2 for own in odds]
+
+
+def reply(prompt: Prompt, text: str, *, ends: bool = True) -> Verbatim:
+    return Verbatim(prompt.text, text, ends, prompt.history, prompt.system)
+
+
+def _update(known: Sequence[Fact], noted: Sequence[Turn], changed: set[tuple[str, str]]) -> Update:
+    facts, numbers = list(known), count(min([0, *(fact.id for fact in known)]) - 1, -1)
+    stored = {fact.id for fact in known}
+    for new in noted:
+        own = [fact for fact in facts if fact.speaker == new.speaker]
+        gone = [f for f in own if surely_outdates(new.text, f.text) or (f.text, new.text) in changed]
+        repeated = any(says_no_more(new.text, fact.text) for fact in own if fact not in gone)
+        facts = [fact for fact in facts if fact not in gone]
+        if not repeated and not only_denies(new.text):
+            replaced = tuple(n for f in gone for n in ((f.id,) if f.id in stored else f.replaced))
+            facts.append(Fact(next(numbers), new.speaker, new.text, replaced))
+    left = {fact.id for fact in facts}
+    return Update(tuple(f for f in facts if f.id not in stored), tuple(f.id for f in known if f.id not in left))

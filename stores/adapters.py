@@ -1,0 +1,48 @@
+"""The adapter of the memory's writer: one file, named by a record that is replaced in one step."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.learning import Source
+from . import disk, versions
+from .home import Home
+
+RECORD, FORMAT = "writer.json", 1
+
+
+def candidate(home: Home) -> Path:
+    home.writer.mkdir(0o700, exist_ok=True)
+    return home.writer / "candidate.safetensors"
+
+
+def in_use(home: Home, base: Source) -> Path | None:
+    """None if there is none for this base. One that has not been pinned yet is known by its name."""
+    with suppress(FileNotFoundError):
+        record = json.loads((home.writer / RECORD).read_bytes())
+        if record["base"] == base.name and base.revision in (None, record["revision"]):
+            return home.writer / str(record["file"])
+    return None
+
+
+def adopt(home: Home, base: Source, about: Mapping[str, object]) -> None:
+    disk.flush(candidate(home))
+    name = f"{versions.digest(candidate(home))}.safetensors"
+    disk.move(candidate(home), home.writer / name)
+    record = {"format": FORMAT, "file": name, "base": base.name, "revision": base.revision, **about}
+    disk.write_atomically(home.writer / RECORD, json.dumps(record, indent=2) + "\n")
+    for file in home.writer.glob("*.safetensors"):
+        if file.name != name:
+            file.unlink()
+
+
+def damage(home: Home) -> list[str]:
+    """The file's name is its hash."""
+    if not (home.writer / RECORD).exists():
+        return []
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        file = home.writer / json.loads((home.writer / RECORD).read_bytes())["file"]
+        if versions.digest(file) == file.stem:
+            return []
+    return [f"the memory's adapter is damaged; remove {home.writer}, or run `siud memory train` again"]
