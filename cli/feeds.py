@@ -85,15 +85,20 @@ def remove(context: typer.Context, feed: Annotated[str, typer.Argument(metavar="
     from ..stores.feeds import all_feeds, remove_feed
 
     with opened(home_of(context)) as database:
-        feeds = all_feeds(database)
-        named = [known for known in feeds if feed in (str(known.id), known.url)]
-        named = named or [known for known in feeds if feed == redacted(known.url)]
-        if len(named) != 1:
-            raise SourceError(
-                f"{redacted(feed)} names {len(named) or 'no'} feeds; give a number from `siud feeds list`"
-            )
-        remove_feed(database, named[0])
-    say(f"Removed {redacted(named[0].url)}")
+        remove_feed(database, named := named_feed(all_feeds(database), feed))
+    say(f"Removed {redacted(named.url)}")
+
+
+def named_feed(feeds: list[Feed], name: str) -> Feed:
+    from ..ingest.addresses import redacted
+
+    named = [known for known in feeds if name in (str(known.id), known.url)]
+    named = named or [known for known in feeds if name == redacted(known.url)]
+    if len(named) != 1:
+        raise SourceError(
+            f"{redacted(name)} names {len(named) or 'no'} feeds; give a number from `siud feeds list`"
+        )
+    return named[0]
 
 
 @app.command()

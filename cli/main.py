@@ -47,7 +47,7 @@ app.command()(setup.init)
 app.add_typer(feeds.app, name="feeds")
 app.add_typer(service.app, name="service")
 for command in (
-    *(reading.ingest, reading.add, reading.articles, reading.retry),
+    *(reading.ingest, reading.add, reading.articles, reading.retry, reading.retract),
     *(running.run, status.status, status.replay, history.stages, history.explain, learning.ask),
     *(steering.pause, steering.resume, steering.rollback, steering.rebase, steering.promote),
     *(upkeep.check, upkeep.doctor, upkeep.gc, upkeep.backup, upkeep.restore),

@@ -99,6 +99,8 @@ def _queue_lines(status: "Status") -> list[str]:
     if backlog.passages:
         behind = f", about {duration(status.behind_seconds)} of learning" if status.behind_seconds else ""
         parts.append(counted(backlog.passages, "passage") + behind)
+    if backlog.withdrawn:
+        parts.append(f"{counted(backlog.withdrawn, 'superseded passage')} to withdraw")
     if backlog.since:
         parts.append(f"the oldest has waited {duration((status.now - backlog.since).total_seconds())}")
     if backlog.dropped:

@@ -52,7 +52,12 @@ def _json(seen: "Status") -> dict[str, object]:
         "next_stage": seen.next_stage,
         "articles": seen.articles,
         "queued_passages": backlog.passages,
-        "queue": {"since": backlog.since, "behind_seconds": seen.behind_seconds, "dropped": backlog.dropped},
+        "queue": {
+            "since": backlog.since,
+            "behind_seconds": seen.behind_seconds,
+            "dropped": backlog.dropped,
+            "withdrawn": backlog.withdrawn,
+        },
         "replay": vars(seen.replay) | vars(seen.extras) | {"ratio": seen.replay.ratio or 0.0},
         "feeds": {"total": len(each), "failing": sum(bool(feed.error) for feed in seen.feeds), "each": each},
         "disk": vars(seen.disk),

@@ -133,7 +133,9 @@ class Settings(_Section):
 
     def of_learning(self) -> dict[str, object]:
         """Those that bear on a stage's result. They are published, and a hook may hold a password."""
-        return self.model_dump(exclude={"ingest", "schedule", "storage", "hooks", "serve", "export", "memory", "bench"})
+        return self.model_dump(
+            exclude={"ingest", "schedule", "storage", "hooks", "serve", "export", "memory", "bench"}
+        )
 
     @model_validator(mode="after")
     def _replay_keeps_up(self) -> Self:

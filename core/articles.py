@@ -56,6 +56,12 @@ class Document:
     """Why it will not be learned."""
     retry: bool = False
     """Its text could not be fetched, so a later poll tries again."""
+    item: str | None = None
+    """What it is known by when its text changes."""
+    mark: str | None = None
+    """Changes when its feed shows something else for it."""
+    paged: bool = False
+    """Its text is its page's."""
 
 
 @dataclass(frozen=True)

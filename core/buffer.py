@@ -38,6 +38,15 @@ class Due:
 
 
 @dataclass(frozen=True)
+class Withdrawn:
+    """A superseded passage that the parent has learned."""
+
+    due: Due
+    heirs: tuple[int, ...]
+    """The passages of the article that corrects it."""
+
+
+@dataclass(frozen=True)
 class Checkup:
     """How a due passage came out of a stage."""
 

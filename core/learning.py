@@ -53,6 +53,23 @@ class Role(Enum):
     """Stable, and not replayed in the last stage."""
     RETIRING = auto()
     """To be recited no more."""
+    WITHDRAWN = auto()
+    """The same, because it is wrong, and so the gate checks."""
+
+
+@dataclass(frozen=True)
+class Outdated:
+    """A withdrawn passage, as far as a stage has got it back."""
+
+    passage: int
+    question: str
+    fingerprint: str
+    text: str | None
+    probe: str | None
+    """A question that is not trained on."""
+    heir: int | None
+    correction: str | None
+    """The heir's text."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,8 @@ class Lesson:
     questions: tuple[str, ...] = ()
     pairs: tuple[Pair, ...] = ()
     role: Role = Role.NEW
+    replaces: tuple[Pair, ...] = ()
+    """The stored question and the text of each passage that it corrects."""
 
 
 class Extent(Enum):

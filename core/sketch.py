@@ -37,10 +37,25 @@ def _short(facts: list[str]) -> tuple[int, ...]:
     return tuple(int.from_bytes(hashlib.shake_128(fact.lower().encode()).digest(2)) for fact in facts)
 
 
+def minima(distinct: Iterable[str]) -> int:
+    """A MinHash: for each of many hashes, a byte of the word that has the least."""
+    each = (
+        struct.unpack(f"<{HASHES}I", hashlib.shake_128(word.encode()).digest(4 * HASHES)) for word in distinct
+    )
+    least = (2**32 - 1,) * HASHES
+    for own in each:
+        least = tuple(map(min, least, own))
+    return int.from_bytes(bytes(value & 0xFF for value in least))
+
+
+def likeness(one: int, other: int) -> float:
+    """About the share of their words that the texts of two MinHashes have in common."""
+    return (one ^ other).to_bytes(HASHES).count(0) / HASHES
+
+
 @dataclass(frozen=True)
 class Sketch:
     minima: int
-    """For each of many hashes, a byte of the word that has the least."""
     negations: int
     names: tuple[int, ...]
     figures: tuple[int, ...]
@@ -57,15 +72,10 @@ class Sketch:
         figures = _short(_FIGURE.findall(text))
         if len(names) + len(figures) > MAX_FACTS:
             return None
-        least = (2**32 - 1,) * HASHES
-        for word in distinct:
-            own = struct.unpack(f"<{HASHES}I", hashlib.shake_128(word.encode()).digest(4 * HASHES))
-            least = tuple(map(min, least, own))
-        minima = int.from_bytes(bytes(value & 0xFF for value in least))
-        return cls(minima, len(_NEGATION.findall(text)), names, figures)
+        return cls(minima(distinct), len(_NEGATION.findall(text)), names, figures)
 
     def retells(self, earlier: "Sketch") -> bool:
-        if (self.minima ^ earlier.minima).to_bytes(HASHES).count(0) < MIN_LIKENESS * HASHES:
+        if likeness(self.minima, earlier.minima) < MIN_LIKENESS:
             return False
         added, dropped = set(self.names) - set(earlier.names), set(earlier.names) - set(self.names)
         return (
@@ -83,9 +93,9 @@ class Sketch:
 
     @classmethod
     def unpacked(cls, packed: bytes) -> Self:
-        minima, negations, names = _HEAD.unpack_from(packed)
+        least, negations, names = _HEAD.unpack_from(packed)
         facts = struct.unpack_from(f"<{(len(packed) - _HEAD.size) // 2}H", packed, _HEAD.size)
-        return cls(int.from_bytes(minima), negations, facts[:names], facts[names:])
+        return cls(int.from_bytes(least), negations, facts[:names], facts[names:])
 
 
 def _within(facts: Iterable[int], earlier: Iterable[int]) -> bool:

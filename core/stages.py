@@ -82,6 +82,8 @@ class Changes:
     probes: list[Probe]
     checkups: list[Checkup]
     retired: list[int]
+    cleared: list[int]
+    """The withdrawn passages that have gone."""
 
 
 class MoveKind(StrEnum):

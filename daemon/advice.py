@@ -26,8 +26,10 @@ def _needs(status: Status) -> Iterator[str]:
     yield from status.troubles
     if status.move and status.move.kind is MoveKind.REPAIR:
         yield f"{status.move.origin} was damaged, and siud left it; check the disk"
-    if status.setbacks >= MANY_SETBACKS and status.backlog.passages and status.last:
+    if status.setbacks >= MANY_SETBACKS and status.backlog.work and status.last:
         yield f"{status.setbacks} stages in a row have not been promoted; see `siud stages`"
+    if stubborn := status.backlog.stubborn:
+        yield f"the model still recites {counted(stubborn, 'superseded passage')}; run `siud retry`, or roll back"
     for feed in status.feeds:
         if feed.failing_since and status.now - feed.failing_since > LONG_FAILING:
             days = (status.now - feed.failing_since).days
@@ -44,7 +46,7 @@ def _needs(status: Status) -> Iterator[str]:
 def advice(status: Status) -> str:
     if status.problem:
         return f"{status.problem}."
-    state, queued = status.last.state if status.last else None, status.backlog.passages
+    state, queued = status.last.state if status.last else None, status.backlog.work
     if status.backlog.paused:
         return "Run `siud resume` to let stages start again."
     if state is StageState.RUNNING:
@@ -62,7 +64,10 @@ def advice(status: Status) -> str:
     if retry:
         return f"Run `siud run --once` to try again{retry}."
     if queued:
-        return f"Run `siud run --once` to learn {counted(queued, 'queued passage')}, or start the daemon."
+        backlog = status.backlog
+        what = f"learn {counted(backlog.passages, 'queued passage')}"
+        what = what if backlog.passages else f"withdraw {counted(backlog.withdrawn, 'superseded passage')}"
+        return f"Run `siud run --once` to {what}, or start the daemon."
     if any(feed.error for feed in status.feeds):
         return "See why a feed fails with `siud feeds list`."
     if status.current:

@@ -46,7 +46,9 @@ def open_for_asking(settings: Settings, name: str, source: Source, adapter: Path
 def open_speaker(settings: Settings, name: str, source: Source) -> "Speaker":
     from ..engine.speaker import Speaker
 
-    return Speaker(open_for_asking(settings, name, source), settings.serve.batch, settings.serve.prompt_tokens)
+    return Speaker(
+        open_for_asking(settings, name, source), settings.serve.batch, settings.serve.prompt_tokens
+    )
 
 
 def ask(

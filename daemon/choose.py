@@ -8,7 +8,7 @@ from ..core.learning import Source
 from ..core.stages import StageState
 from ..gate.remedy import effort_after, must_retire
 from ..replay.schedule import forced_count, most_retired
-from ..stores import buffer, moves, queue, retiring, stages, versions
+from ..stores import buffer, moves, queue, retiring, stages, superseding, versions
 from ..stores.database import Database
 from ..stores.home import Home
 from . import work
@@ -18,6 +18,8 @@ from .plan import Plan
 
 # After so many failures, the finished steps may be their cause.
 MAX_RESUMED_FAILURES = 3
+# To withdraw a passage costs about a quarter of what it costs to learn one.
+WITHDRAWN_FOR_NEW = 4
 
 
 def choose(home: Home, settings: Settings) -> Plan | None:
@@ -51,13 +53,19 @@ def _still_stands(database: Database, earlier: Plan, fresh: Plan) -> bool:
         and earlier.stage > (judged.id if judged else 0)
         and stages.failures_since(database, earlier.stage) < MAX_RESUMED_FAILURES
         and queue.holds(database, earlier.passages)
+        and not superseding.any_among(database, [old.entry.passage for old in earlier.due])
     )
 
 
 def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
     parent = stages.latest(database, StageState.PROMOTED)
     effort = effort_after(stages.since_promotion(database), retry=queue.all_tried(database))
-    if not (passages := queue.next_passages(database, settings.stage.passages)[: effort.passages]):
+    passages = queue.next_passages(database, settings.stage.passages)[: effort.passages or None]
+    withdrawn = []
+    if parent and parent.version:
+        chosen, most = [passage.id for passage in passages], WITHDRAWN_FOR_NEW * settings.stage.passages
+        withdrawn = superseding.pending(database, chosen, parent.version, most)
+    if not (passages or withdrawn):
         return None
     budget = settings.replay.passages
     held = buffer.summary(database)
@@ -82,6 +90,7 @@ def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
         parent=home.models / parent.version if parent and parent.version else None,
         due=tuple(buffer.due(database, budget, sorted(gone), early=effort.replay > 1)),
         retiring=tuple(leaving),
+        withdrawn=tuple(withdrawn),
         stored=tuple(buffer.questions(database)),
         probes=tuple(probe for probe in buffer.probes(database) if probe.passage not in gone),
         longest_probed=buffer.longest_probed(database),

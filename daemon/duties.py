@@ -70,7 +70,7 @@ class Duties:
         settings, now = self.settings, datetime.now(UTC)
         intake = Intake(self._home, self._polling, log.warning)
         intake.poll(settings.ingest, lambda feed: next_poll(feed, settings.schedule, now) <= now)
-        if intake.tally["queued"] or intake.tally["skipped"]:
+        if intake.tally["queued"] or intake.tally["corrected"] or intake.tally["skipped"]:
             log.info(summary(intake.tally))
 
     def _polling(self, _: Progress) -> None:

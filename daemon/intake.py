@@ -10,7 +10,7 @@ from pathlib import Path
 from random import random
 
 from ..configs.schema import IngestSettings
-from ..core.articles import ArticleState, Document, Feed
+from ..core.articles import Document, Feed
 from ..core.errors import SourceError, brief
 from ..core.progress import Listener, Progress, begin
 from ..core.text import counted
@@ -23,7 +23,8 @@ from ..ingest.markup import forget_pages
 from ..ingest.pages import with_page
 from ..ingest.passages import prepare
 from ..ingest.pauses import is_held
-from ..stores import adding, articles, feeds, queue
+from ..stores import adding, articles, feeds, items, queue
+from ..stores.filing import CORRECTED, KNOWN
 from ..stores.home import Home
 from .access import opened
 
@@ -41,6 +42,7 @@ class Intake:
     tally: Counter[str] = field(default_factory=Counter)
     failures: int = 0
     """Feeds, files and lines that could not be read."""
+    _read_pages: bool = False
 
     def poll(self, settings: IngestSettings, is_due: Callable[[Feed], bool] = lambda _: True) -> int:
         """Returns how many feeds were due."""
@@ -59,7 +61,7 @@ class Intake:
                     self.warn(f"{_named(feed)} is not polled: it {feed.error}{_next_try(feed.held_until)}")
                 else:
                     self._poll_feed(feed, visitor)
-        if self.tally[ArticleState.QUEUED] or self.tally[ArticleState.SKIPPED]:
+        if self._read_pages:
             forget_pages()
         with opened(self.home) as database:
             if dropped := queue.trim(database, settings.max_queued):
@@ -81,13 +83,20 @@ class Intake:
         with opened(self.home) as database:
             known = adding.known_entries(database, keys)
             waiting = adding.waiting_entries(database, keys)
-        fresh = [entry for entry in entries if entry.document.key not in known]
+            marks = {item: entry.document.mark for entry in entries if (item := entry.document.item)}
+            same = items.unchanged(database, marks, (e.document.item or "" for e in entries if e.page))
+        fresh = [
+            e
+            for e in entries
+            if e.document.key not in known or (e.document.item and e.document.item not in same)
+        ]
         # Pages that failed before go last and in any order, or the same few would use up every poll.
-        fresh.sort(key=lambda entry: 1 + random() if entry.document.key in waiting else 0)
-        self.tally[adding.KNOWN] += len(entries) - len(fresh)
+        fresh.sort(key=lambda e: 1 + random() if e.document.key in waiting else e.document.key in known)
+        self.tally[KNOWN] += len(entries) - len(fresh)
         if fresh:
+            self._read_pages = True
             self._store(
-                self._fetched(fresh, feed, visitor), PAGE_BATCH if feed.pages else FILE_BATCH, feed.id
+                self._fetched(fresh, known, feed, visitor), PAGE_BATCH if feed.pages else FILE_BATCH, feed.id
             )
         with opened(self.home) as database:
             # A page that is still to be had is found again only through the feed.
@@ -95,7 +104,9 @@ class Intake:
             feeds.record_poll(database, feed, mark if settled else replace(mark, etag=None, modified=None))
             feeds.replace_holds(database, visitor.holds)
 
-    def _fetched(self, entries: Sequence[Entry], feed: Feed, visitor: Visitor) -> Iterator[Document]:
+    def _fetched(
+        self, entries: Sequence[Entry], known: set[str], feed: Feed, visitor: Visitor
+    ) -> Iterator[Document]:
         tick = begin(self.listener, f"Reading feed {feed.id}")
         deadline = time.monotonic() + PAGES_SECONDS
         for number, entry in enumerate(entries, 1):
@@ -110,7 +121,7 @@ class Intake:
                     entry.document,
                     f"page {entry.document.url} cannot be read ({brief(error)})",
                 )
-            if problem:
+            if problem and document.key not in known:
                 self.warn(problem)
             tick(number, len(entries))
             yield document
@@ -141,7 +152,8 @@ class Intake:
 def summary(tally: Counter[str]) -> str:
     skipped = f", {tally['skipped']:,} skipped (`siud articles` says why)" if tally["skipped"] else ""
     known = f", {tally['known']:,} seen before" if tally["known"] else ""
-    return f"{counted(tally['queued'], 'new article')} queued{known}{skipped}."
+    corrected = f", {tally[CORRECTED]:,} corrected" if tally[CORRECTED] else ""
+    return f"{counted(tally['queued'], 'new article')} queued{corrected}{known}{skipped}."
 
 
 def _named(feed: Feed) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..configs.schema import Settings
 from ..core.articles import Passage
-from ..core.buffer import BufferEntry, Checkup, Due
+from ..core.buffer import BufferEntry, Checkup, Due, Withdrawn
 from ..core.learning import Probe, Question, Source
 from ..core.stages import Cost, Effort
 from ..core.verdict import Sample, Verdict
@@ -31,6 +31,7 @@ class Plan:
     parent_general: General | None = None
     due: tuple[Due, ...] = ()
     retiring: tuple[Due, ...] = ()
+    withdrawn: tuple[Withdrawn, ...] = ()
     stored: tuple[str, ...] = ()
     """Every question that must go on calling up its own passage."""
     probes: tuple[Probe, ...] = ()
@@ -53,6 +54,8 @@ class Outcome:
     """Of the due passages."""
     general: General | None = None
     samples: tuple[Sample, ...] = ()
+    still_told: frozenset[int] = frozenset()
+    """Of the withdrawn passages."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,9 @@ HELD_OUT_SHARE, MAX_HELD_OUT = 0.1, 30
 def user_name(given: str) -> str:
     """Never tidied: two names that differ at all are two users."""
     if not 0 < len(given) <= MAX_NAME or one_line(given) != given:
-        raise UsageError(f"a user's name has 1 to {MAX_NAME} printable characters, and single spaces only within it")
+        raise UsageError(
+            f"a user's name has 1 to {MAX_NAME} printable characters, and single spaces only within it"
+        )
     return given
 
 
@@ -72,7 +74,9 @@ class Scribe:
     def sweep(self) -> list[str]:
         """Close what has been idle, and bring in every user's."""
         with opened(self._home) as database:
-            memories.close_idle(database, datetime.now(UTC) - timedelta(minutes=self._settings.memory.idle_minutes))
+            memories.close_idle(
+                database, datetime.now(UTC) - timedelta(minutes=self._settings.memory.idle_minutes)
+            )
             users = memories.waiting_users(database)
         return [problem for user in users for problem in self.catch_up(user, close=False)]
 
@@ -84,16 +88,23 @@ class Scribe:
         (update,) = revise(model, [known], [notes])
         with opened(self._home) as database:
             user = conversation.user
-            if (conversation, known) != (memories.next_closed(database, user), memories.facts(database, user)):
+            if (conversation, known) != (
+                memories.next_closed(database, user),
+                memories.facts(database, user),
+            ):
                 # Something was forgotten meanwhile, and must not come back.
                 return []
             if notes.readable:
                 memories.conclude(database, conversation, update)
             elif conversation.tries + 1 < MAX_UNREADABLE:
-                memories.record_failure(database, conversation, "the writer's notes were unreadable", counts=True)
+                memories.record_failure(
+                    database, conversation, "the writer's notes were unreadable", counts=True
+                )
             else:
                 memories.conclude(database, conversation, Update(), "unreadable")
-                return [f"the writer's notes on conversation {conversation.id} were unreadable {MAX_UNREADABLE} times"]
+                return [
+                    f"the writer's notes on conversation {conversation.id} were unreadable {MAX_UNREADABLE} times"
+                ]
         return []
 
     def _model(self) -> "Model":
@@ -116,10 +127,14 @@ def forget(home: Home, user: str, ids: Sequence[int]) -> int:
         for number in going:
             going += [old for old in facts[number].replaced if old in facts]
         if telling := [stems(facts[number].text) - VERBS for number in going]:
-            memories.forget_facts(database, user, going, lambda turn: any(own & stems(turn) for own in telling))
+            memories.forget_facts(
+                database, user, going, lambda turn: any(own & stems(turn) for own in telling)
+            )
     with opened(home) as database:
         if not memories.is_scrubbed(database):
-            raise StoreError("it is forgotten, but still in the database's file until the disk has room for a copy")
+            raise StoreError(
+                "it is forgotten, but still in the database's file until the disk has room for a copy"
+            )
     return count
 
 
@@ -142,7 +157,9 @@ def train_writer(
         parts = tuple(training[:most]), tuple(held_out[:MAX_HELD_OUT])
         order = Tuning(base, method, *parts, settings.train, settings.seed, before, adapters.candidate(home))
         try:
-            tuned: Tuned = run_job(Job("siud.memory.tuning:tune", order, home.state), settings.alone(), listener)
+            tuned: Tuned = run_job(
+                Job("siud.memory.tuning:tune", order, home.state), settings.alone(), listener
+            )
             if better := tuned.after.beats(tuned.before):
                 adapters.adopt(home, tuned.base, {"method": method, "held_out": asdict(tuned.after)})
         finally:

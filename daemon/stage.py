@@ -13,7 +13,7 @@ from ..core.verdict import Aspect
 from ..gate.general import recalled, recorded
 from ..gate.remedy import at_fault
 from ..replay.sample import thinned
-from ..stores import articles, buffer, disk, stages, versions
+from ..stores import articles, buffer, disk, stages, superseding, versions
 from ..stores.database import Database
 from ..stores.home import Home
 from . import work
@@ -106,7 +106,9 @@ def _judge(database: Database, plan: Plan, outcome: Outcome) -> None:
         probes=thinned(probes, outcome.probes, counts, Random(plan.seed)),
         checkups=list(outcome.checkups),
         retired=[old.entry.passage for old in plan.retiring],
+        cleared=sorted({one.due.entry.passage for one in plan.withdrawn} - outcome.still_told),
     )
+    superseding.count_try(database, sorted(outcome.still_told))
     offer = changes if outcome.verdict.holds(Aspect.WHOLE) else None
     stages.judge(database, plan.stage, outcome.base, outcome.verdict, outcome.cost, outcome.samples, offer)
 

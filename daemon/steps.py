@@ -11,7 +11,7 @@ from random import Random
 
 from ..core.buffer import BufferEntry
 from ..core.errors import DivergedError, ModelError, StoreError
-from ..core.learning import Example, Lesson, Probe, Role, Source
+from ..core.learning import Example, Lesson, Outdated, Probe, Role, Source
 from ..core.progress import Listener, Stopwatch, begin
 from ..core.stages import Cost
 from ..core.text import fingerprint
@@ -26,6 +26,8 @@ from ..gate.checks import broken, judge
 from ..gate.evidence import Evidence, General, Share
 from ..gate.general import general_questions
 from ..gate.samples import samples
+from ..gate.withdrawal import still_told
+from ..learn.corrections import outdated, with_corrections
 from ..learn.general import base_examples, partly_bare
 from ..learn.lessons import Composer, HeldOut, set_aside, wording
 from ..learn.recipe import Recipe, general_prompts
@@ -62,6 +64,7 @@ def make_candidate(plan: Plan, device: Device, listener: Listener) -> Outcome:
         probes=tuple(probe for probe in gated.probes if probe.passage in gated.held),
         general=gated.general,
         samples=gated.samples,
+        still_told=gated.still_told,
         checkups=tuple(
             checkup(old, recovered.text(passage), margins.get(passage), held=passage in gated.held)
             for old in plan.due
@@ -83,6 +86,7 @@ class Material:
     general: list[Example]
     reference: examine.Reference
     vocabulary: list[str]
+    outdated: list[Outdated]
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,7 @@ class Gated:
     """The new ones, with their scores."""
     general: General | None = None
     samples: tuple[Sample, ...] = ()
+    still_told: frozenset[int] = frozenset()
 
 
 class Steps:
@@ -125,7 +130,9 @@ class Steps:
 
     def regenerate(self) -> Recovered:
         plan = self._plan
-        if not plan.parent or not (earlier := [*plan.due, *plan.retiring]):
+        if not plan.parent or not (
+            earlier := [*plan.due, *plan.retiring, *(one.due for one in plan.withdrawn)]
+        ):
             return Recovered()
         return recover(earlier, plan.parent, self._open, plan.seed, self._listener)
 
@@ -155,10 +162,12 @@ class Steps:
             for passage, own in zip(plan.passages, pairs, strict=True)
             for probe in set_aside(passage, own, len(texts), random)
         ]
-        taken = {wording(question) for question in plan.stored}
+        had = {passage: back.text for passage, back in recovered.texts.items()}
+        olds = outdated(plan.withdrawn, had | {passage.id: passage.text for passage in plan.passages}, random)
+        taken = {wording(question) for question in (*plan.stored, *(old.question for old in olds))}
         probes = [probe for probe in offered if wording(probe.question) not in taken]
-        every_text = texts + [back.text for back in recovered.texts.values()]
-        composer = Composer(every_text, taken, self._held_out(probes), random)
+        held_out = self._held_out(probes, olds)
+        composer = Composer([*texts, *had.values()], taken, held_out, random)
         lessons = [
             composer.new(passage, asked, own)
             for passage, asked, own in zip(plan.passages, questions, pairs, strict=True)
@@ -167,15 +176,17 @@ class Steps:
             for entry, role in roles.items()
             if (back := recovered.texts.get(entry.passage))
         ]
-        return Material(lessons, probes, general, reference, vocabulary)
+        return Material(
+            with_corrections(lessons, olds, held_out, random), probes, general, reference, vocabulary, olds
+        )
 
-    def _held_out(self, probes: Sequence[Probe]) -> HeldOut:
+    def _held_out(self, probes: Sequence[Probe], olds: Sequence[Outdated]) -> HeldOut:
         plan = self._plan
-        own = [question.text for question in plan.must_hold]
+        own = [question.text for question in plan.must_hold] + [old.probe for old in olds if old.probe]
         return HeldOut([*plan.probes, *probes], [*own, *general_questions()])
 
     def recipe(self, material: Material) -> Recipe:
-        held_out = self._held_out(material.probes)
+        held_out = self._held_out(material.probes, material.outdated)
         return Recipe(
             material.lessons, material.general, held_out, material.vocabulary, self._plan.effort, self._random
         )
@@ -211,8 +222,11 @@ class Steps:
         due = [old.entry for old in plan.due]
         slipped = {entry.passage for entry in due} - recovered.came_back
         earlier = [probe for probe in plan.probes if probe.passage not in slipped]
-        longest = max(plan.longest_probed, *(entry.text_tokens for entry in [*new, *due]))
-        retiring = frozenset(old.entry.fingerprint for old in plan.retiring)
+        withdrawn = [one.due.entry for one in plan.withdrawn]
+        longest = max(plan.longest_probed, *(entry.text_tokens for entry in [*new, *due, *withdrawn]))
+        retiring = frozenset(
+            entry.fingerprint for entry in (*withdrawn, *(old.entry for old in plan.retiring))
+        )
         exam = examine.Exam(
             material.probes, earlier, plan.must_hold, retiring, material.reference, longest, self._scorer
         )
@@ -227,6 +241,7 @@ class Steps:
             after = exam.sit(candidate, tick)
             tick = begin(listener, "Gate: regenerating")
             held = frozenset(regenerate(candidate, [*new, *due], tick, answers=False))
+            told = still_told(candidate, material.outdated, examine.REPLY_TOKENS + longest, tick)
         tick = begin(listener, "Gate: probing the parent")
         with self._open(self.parent) as parent:
             before = exam.sit(
@@ -239,9 +254,10 @@ class Steps:
             when_new=tuple(probe.when_new for probe in earlier),
             new_passages=Share(sum(entry.passage in held for entry in new), len(new)),
             earlier_passages=Share(len(held & recovered.came_back), len(due) - len(slipped)),
+            withdrawn=Share(len(withdrawn) - len(told), len(withdrawn)),
         )
         scored = (
             replace(p, when_new=marks.score) for p, marks in zip(material.probes, after.new, strict=True)
         )
         shown = samples(material.probes, earlier, plan.must_hold, before, after)
-        return Gated(judge(evidence, plan.settings.gate), held, tuple(scored), after.general, shown)
+        return Gated(judge(evidence, plan.settings.gate), held, tuple(scored), after.general, shown, told)

@@ -40,11 +40,15 @@ def next_stage(
     backlog: Backlog, setbacks: int, last_ended: datetime | None, settings: Settings, now: datetime
 ) -> datetime | None:
     """None while nothing is queued, or learning is paused."""
-    if backlog.paused or not backlog.passages:
+    if backlog.paused or not backlog.work:
         return None
     schedule = settings.schedule
     enough = backlog.passages >= min(
         schedule.min_passages or settings.stage.passages, settings.ingest.max_queued
     )
-    ripe = now if enough else _after(backlog.since, timedelta(hours=schedule.max_wait_hours), now)
+    ripe = (
+        now
+        if enough or backlog.retracted or not backlog.passages
+        else _after(backlog.since, timedelta(hours=schedule.max_wait_hours), now)
+    )
     return first_within(schedule.hours, max(ripe, _after(last_ended, retry_pause(schedule, setbacks), now)))

@@ -23,7 +23,15 @@ _OWN_FILES = (
     "vocab.*",
 )
 # The gate passed greedy decoding. Sampling or a repetition penalty would break recitals.
-_NOT_GREEDY = ("do_sample", "min_p", "no_repeat_ngram_size", "repetition_penalty", "temperature", "top_k", "top_p")
+_NOT_GREEDY = (
+    "do_sample",
+    "min_p",
+    "no_repeat_ngram_size",
+    "repetition_penalty",
+    "temperature",
+    "top_k",
+    "top_p",
+)
 # For the recital and the answer. With none, transformers would stop after 20.
 REPLY_TOKENS = 1536
 

@@ -162,7 +162,10 @@ class _PlainBatch(_Job):
 
 
 def run_plain(
-    network: Network, prompts: Sequence[Sequence[int]], limit: int, choose: Callable[[Tensor], list[int | None]]
+    network: Network,
+    prompts: Sequence[Sequence[int]],
+    limit: int,
+    choose: Callable[[Tensor], list[int | None]],
 ) -> None:
     """`choose` gives each row's next token, or None for one that has ended."""
     from transformers import GenerationConfig

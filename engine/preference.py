@@ -20,7 +20,9 @@ Both = tuple[Encoded, Encoded]
 """The chosen and the rejected."""
 
 
-def dpo(pairs: Sequence[Both], leads: Sequence[float], reference: Sequence[float]) -> tuple[float, list[Encoded]]:
+def dpo(
+    pairs: Sequence[Both], leads: Sequence[float], reference: Sequence[float]
+) -> tuple[float, list[Encoded]]:
     """The mean loss, and the replies weighted by its gradient. A lead is log p(chosen) − log p(rejected)."""
     gains = (torch.tensor(leads, dtype=torch.float64) - torch.tensor(reference)).requires_grad_()
     loss = -functional.logsigmoid(BETA * gains).mean()

@@ -45,7 +45,9 @@ class Speaker:
     def _pieces(
         self, prompt: Prompt, tokens: list[int], sampling: Sampling, limit: int, stops: Sequence[str]
     ) -> Pieces:
-        recital = self._recite(prompt.text, (self._context - len(tokens)) // 2) if self._model.recites else None
+        recital = (
+            self._recite(prompt.text, (self._context - len(tokens)) // 2) if self._model.recites else None
+        )
         yield Recited(recital)
         block = self._chat.block(recital) if self._model.recites else []
         limit = max(1, min(limit, self._context - len(tokens) - len(block)))
@@ -64,7 +66,9 @@ class Speaker:
 
     def _recite(self, question: str, room: int) -> str | None:
         lead = [*self._chat.prompt(Prompt(question)), *self._chat.block_start]
-        with closing(self.streams.tokens(lead, min(room, RECITAL_TOKENS), self._chat.stops, Sampling())) as coming:
+        with closing(
+            self.streams.tokens(lead, min(room, RECITAL_TOKENS), self._chat.stops, Sampling())
+        ) as coming:
             text = next(text for text, whole in self._texts(coming, []) if whole or CLOSE in text)
         return parse_reply(f"{OPEN}\n{text}").recital
 

@@ -135,5 +135,7 @@ class Streams:
             self._network,
             [stream.tokens for stream in self._active],
             max(1, *(stream.left for stream in self._active)),
-            lambda logits: [s.advance(row) for s, row in zip(self._active, logits.float().cpu(), strict=True)],
+            lambda logits: [
+                s.advance(row) for s, row in zip(self._active, logits.float().cpu(), strict=True)
+            ],
         )

@@ -14,6 +14,7 @@ FALSE_RECALL, NEW_PASSAGES = "false recall", "new passages"
 MIN_PROBES_FOR_ANSWERS = 8
 # Slow loss is allowed so many times what one stage may lose.
 SLOW_LOSS = 1.5
+MIN_WITHDRAWN = 0.9
 
 
 def judge(evidence: Evidence, settings: GateSettings) -> Verdict:
@@ -53,6 +54,13 @@ def _tally(parent: Sequence[Marks], candidate: Sequence[Marks], kind: str) -> st
 
 def _learned(evidence: Evidence, settings: GateSettings) -> Iterator[Check]:
     before, now, aspect = evidence.parent.new, evidence.candidate.new, Aspect.LEARNED
+    if (gone := evidence.withdrawn).of:
+        least = MIN_WITHDRAWN - share_allowance(MIN_WITHDRAWN, gone.of)
+        yield _least(
+            aspect, "withdrawn", gone.value, least, f"{gone} superseded passages have gone from its replies."
+        )
+        if not evidence.new_passages.of:
+            return
     gain = paired_drop(_scores(now), _scores(before))[0] if now else None
     yield _least(aspect, "new probes", gain, settings.min_gain, _tally(before, now, "new"))
     if recited := [marks.grounded for marks in now if marks.recited]:

@@ -1,6 +1,6 @@
 """What the gate's checks are decided on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -69,3 +69,5 @@ class Evidence:
     new_passages: Share
     earlier_passages: Share
     """Of those that the parent regenerated."""
+    withdrawn: Share = field(default_factory=lambda: Share(0, 0))
+    """Those that have gone."""

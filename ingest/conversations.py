@@ -25,7 +25,9 @@ def _series(fields: Fields) -> Series:
 def _labelled(fields: Fields) -> Labelled:
     match fields:
         case {"turns": list(listed), "facts": dict(noted)}:
-            turns = tuple(_turn(**{k: fields_of(turn).get(k) for k in ("speaker", "text")}) for turn in listed)
+            turns = tuple(
+                _turn(**{k: fields_of(turn).get(k) for k in ("speaker", "text")}) for turn in listed
+            )
         case _:
             raise SourceError('a session needs "turns", a list, and "facts", a list for each speaker')
     if not all(isinstance(own, list) for own in noted.values()):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ..core.articles import Bookmark, Document, Feed
+from ..core.edition import substance
 from ..core.errors import SourceError
 from ..core.text import fingerprint, share_in
 from .addresses import is_web, redacted_link
@@ -76,6 +77,9 @@ def _entries(items: list[Item], feed: Feed) -> list[Entry]:
     names = Counter(item.name for item in items)
     pages = Counter(item.link.partition("#")[0] for item in items)
     tellings = Counter(text for text, _ in {(item.text, item.title) for item in items})
+    guids = Counter(item.guid for item in items)
+    # Some feeds give every entry the time of the request.
+    dated = len({item.updated for item in items}) > 1 or len(items) == 1
     entries = []
     for item in items:
         url = redacted_link(item.link) if is_web(item.link) else None
@@ -86,10 +90,20 @@ def _entries(items: list[Item], feed: Feed) -> list[Entry]:
         named = page or (item.title and (item.guid or item.link) and names[item.name] == 1)
         key = fingerprint("|".join([str(feed.id), *item.name, "" if named else item.text]))
         document = Document(item.text, item.title or None, url, item.published, key=key)
+        if name := _lasting_name(item, guids[item.guid] == 1, own_page):
+            shown = "|".join([item.title, item.updated * dated, *substance(item.text)])
+            document = replace(document, item=fingerprint(f"{feed.id}|{name}"), mark=fingerprint(shown))
         if own_page and tellings[item.text] > 1 and _is_boilerplate(item):
             document = replace(document, text=f"{item.title}\n{item.text}")
         entries.append(Entry(document, page))
     return entries
+
+
+def _lasting_name(item: Item, own_guid: bool, own_page: bool) -> str | None:
+    """What a correction keeps. With no id, a link that has another date is the next story at that address."""
+    if item.guid:
+        return item.guid if own_guid else None
+    return f"{item.link}|{item.published}" if item.link and own_page else None
 
 
 def _is_boilerplate(item: Item) -> bool:

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from ..core.articles import Document
 from ..core.errors import SourceError, brief
-from ..core.text import clean, one_line
+from ..core.text import clean, fingerprint, one_line
 from .addresses import redacted_link
 from .dates import parse_date
 from .markup import fragment_text, page_document
@@ -86,7 +86,8 @@ def _whole(file: Path, suffix: str) -> Document:
         document = _plain(text) if suffix == ".txt" else _markdown(text)
     if not document.text:
         raise SourceError("it has no text")
-    return Document(document.text, document.title or one_line(file.stem), published=document.published)
+    title, item = document.title or one_line(file.stem), fingerprint(f"file|{file.resolve()}")
+    return Document(document.text, title, published=document.published, item=item)
 
 
 def _unwrapped(text: str) -> str:
@@ -151,4 +152,6 @@ def document_of(fields: Fields) -> Document:
 
     url, published = optional("url"), optional("published")
     when = parse_date(published) if published else None
-    return Document(text, optional("title"), url and redacted_link(url), when, optional("id"))
+    name = optional("id")
+    item = fingerprint(f"id|{name}" if name else f"url|{url}") if name or url else None
+    return Document(text, optional("title"), url and redacted_link(url), when, name, item=item)

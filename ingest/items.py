@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import MAXYEAR, UTC, datetime
 from html import unescape
 from typing import Any
@@ -44,6 +44,7 @@ class Item:
     title: str
     text: str
     published: datetime | None
+    updated: str = field(default="", compare=False)
 
     @property
     def name(self) -> tuple[str, ...]:
@@ -100,6 +101,7 @@ def _item(entry: Any, *, atom: bool) -> Item:
         title=one_line(_plain(entry.get("title_detail", {}))),
         text=max([*map(_plain, contents), summary], key=len),
         published=_published(entry),
+        updated=str(dict.get(entry, "updated") or entry.get("published", "")),
     )
 
 
@@ -146,4 +148,5 @@ def _json_item(fields: Mapping[str, object], base: str) -> Item:
         title=one_line(unescape(given("title"))),
         text=max(texts, key=len),
         published=published if published and published.year >= FIRST_YEAR else None,
+        updated=given("date_modified"),
     )

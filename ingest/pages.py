@@ -68,7 +68,7 @@ def with_page(entry: Entry, feed: Feed, visitor: Visitor) -> tuple[Document, str
     if len(page.text) <= len(own.text):
         return own, None
     title, published = own.title or page.title, own.published or page.published
-    return replace(own, text=page.text, title=title, published=published), None
+    return replace(own, text=page.text, title=title, published=published, paged=True), None
 
 
 def _without_page(own: Document, why: str) -> Document:

@@ -30,14 +30,15 @@ MAIN = {
     Role.WEAK: Dose(answers=1, recitals=2, openings=8, decoys=3, general=1),
     Role.STABLE: Dose(answers=0, recitals=1, openings=6, decoys=2, general=0),
     Role.RESTED: Dose(answers=0, recitals=1, openings=6, decoys=2, general=0),
-    # Its openings end in None.
+    # The openings of these two end in None.
     Role.RETIRING: Dose(answers=0, recitals=0, openings=8, decoys=0, general=0),
+    Role.WITHDRAWN: Dose(answers=0, recitals=0, openings=30, decoys=0, general=1),
 }
 SLIPPING = Dose(answers=1, recitals=1, openings=3, decoys=2, general=1)
 
 
 def dose_for(role: Role, effort: Effort) -> Dose:
-    dose = MAIN[role].repeated(effort.new if role is Role.NEW else effort.replay)
+    dose = MAIN[role].repeated(effort.new if role in (Role.NEW, Role.WITHDRAWN) else effort.replay)
     return replace(
         dose, decoys=round(dose.decoys * effort.decoys), general=round(dose.general * effort.general)
     )

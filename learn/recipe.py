@@ -10,7 +10,7 @@ from itertools import cycle, islice
 from random import Random
 from typing import TypeVar
 
-from ..core.learning import Example, Extent, Lesson, Pair, Role
+from ..core.learning import Example, Extent, Lesson, Pair, Preference, Role
 from ..core.stages import Effort
 from .cues import Cues
 from .doses import SLIPPING, Dose, dose_for
@@ -34,6 +34,7 @@ MIN_SHIELDED, MAX_SHIELDED = 32, 96
 DECOYS = {"unread": 0.1, "near unread": 0.3, "near general": 0.25, "question": 0.15, "cue": 0.2}
 # The shares that are typed as into a search box. Cues are so clumsy that such a query would pass for one.
 CASUAL_CUES, CASUAL_DECOYS = 0.05, 0.25
+PREFERRED_CUES = 3
 
 
 def _general_count(roles: Iterable[Role], least: int, effort: Effort) -> int:
@@ -50,6 +51,13 @@ def stored_example(lesson: Lesson) -> Example:
     return Example(lesson.question, lesson.text)
 
 
+def checked(lesson: Lesson) -> list[Example]:
+    """What is drilled until it is exact. The question of a passage that it corrects is to call it up too."""
+    if lesson.role is Role.WITHDRAWN:
+        return [_opening(lesson.question)]
+    return [stored_example(lesson), *(Example(old.question, lesson.text) for old in lesson.replaces)]
+
+
 def _opening(prompt: str, recital: str | None = None) -> Example:
     return Example(prompt, recital, extent=Extent.OPENING)
 
@@ -64,7 +72,8 @@ class Recipe:
         effort: Effort,
         random: Random,
     ) -> None:
-        self.lessons = [lesson for lesson in lessons if lesson.role is not Role.RETIRING]
+        self.lessons = [lesson for lesson in lessons if lesson.role not in (Role.RETIRING, Role.WITHDRAWN)]
+        self.withdrawn = [lesson for lesson in lessons if lesson.role is Role.WITHDRAWN]
         self.effort = effort
         self._retiring = [lesson for lesson in lessons if lesson.role is Role.RETIRING]
         self._held_out = held_out
@@ -85,9 +94,13 @@ class Recipe:
 
     def main_pass(self, min_examples: int) -> list[Example]:
         doses = [(lesson, dose_for(lesson.role, self.effort)) for lesson in self.lessons]
-        times = min(MAX_REPEATS, -(-min_examples // sum(dose.reciting for _, dose in doses)))
+        times = min(MAX_REPEATS, -(-min_examples // max(1, sum(dose.reciting for _, dose in doses))))
+        if not any(lesson.role is Role.NEW for lesson in self.lessons):
+            times = 1
         examples = [e for lesson, dose in doses for e in self._dosed(lesson, dose.repeated(times))]
-        examples += [example for lesson in self._retiring for example in self._unlearning(lesson)]
+        examples += [
+            example for lesson in (*self._retiring, *self.withdrawn) for example in self._unlearning(lesson)
+        ]
         general = self._general(self.lessons, min_examples // 2)
         own = self._general([lesson for lesson in self.lessons if lesson.role is Role.NEW], min_examples // 2)
         bare = max(0, MIN_NONE - general - sum(dose.decoys for _, dose in doses))
@@ -95,10 +108,25 @@ class Recipe:
 
     def extra_pass(self, lessons: Sequence[Lesson]) -> list[Example]:
         """For passages that do not yet come back exactly."""
-        examples = [e for lesson in lessons for e in (stored_example(lesson), *self._dosed(lesson, SLIPPING))]
+        examples = [example for lesson in lessons for example in (*checked(lesson), *self._again(lesson))]
         general = SLIPPING.general * len(lessons)
         own = SLIPPING.general * sum(lesson.role is Role.NEW for lesson in lessons)
         return self._surrounded(self._mixed(examples, own, general - own, bare=own), 0)
+
+    def preferences(self) -> list[Preference]:
+        """Each correction over what it corrects."""
+        found = [
+            Preference(Example(prompt, lesson.text), Example(prompt, old.answer))
+            for lesson in self.lessons
+            for old in lesson.replaces
+            for prompt in (old.question, *(self._cue(lesson) for _ in range(PREFERRED_CUES)))
+        ]
+        return self._draw(found, len(found))
+
+    def _again(self, lesson: Lesson) -> list[Example]:
+        if lesson.role is Role.WITHDRAWN:
+            return self._unlearning(lesson)[: 2 * SLIPPING.reciting]
+        return self._dosed(lesson, SLIPPING)
 
     def _surrounded(self, examples: Sequence[Example], least: int) -> list[Example]:
         general = [Pair(e.prompt, e.answer) for e in self._answered if not self._held_out.bars(e.prompt)]
@@ -118,6 +146,7 @@ class Recipe:
         examples += [stored_example(lesson)] * stored + [
             Example(self._cue(lesson), text) for _ in range(cues)
         ]
+        examples += checked(lesson)[1:] * bool(dose.answers > 1)
         asked = random.sample(lesson.questions, min(len(lesson.questions), dose.openings // 3))
         asked += [lesson.question] * (not stored)
         prompts = asked + [self._cue(lesson) for _ in range(dose.openings - len(asked))]

@@ -9,7 +9,7 @@ from ..core.learning import Lesson, Role
 from ..core.progress import Listener, begin
 from ..engine.packing import own_length
 from ..engine.training import Trainer
-from .recipe import Recipe, stored_example
+from .recipe import Recipe, checked
 
 # At the full rate, an extra pass on a few passages pushes as many others under the margin.
 EXTRA_RATE_SHARE = 0.08
@@ -28,13 +28,15 @@ class Taught:
 
 
 def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: Listener) -> Taught:
-    lessons, examples = recipe.lessons, recipe.main_pass(settings.min_examples)
+    lessons, examples = [*recipe.lessons, *recipe.withdrawn], recipe.main_pass(settings.min_examples)
     rate = trainer.rate * recipe.effort.rate
     rested = [lesson for lesson in lessons if lesson.role is Role.RESTED]
     worn = _margins(trainer, rested)
     trainer.shield(recipe.shielded(), begin(listener, "Measuring the shield"))
     trainer.train(examples, rate, begin(listener, "Training"))
     replayed = [example for example in examples if example.replay]
+    if settings.corrections == "dpo" and (preferences := recipe.preferences()):
+        trainer.prefer(preferences, rate * EXTRA_RATE_SHARE, begin(listener, "Preferring the corrections"))
 
     tick = begin(listener, "Drilling until exact")
     margins: dict[int, float] = {}
@@ -64,5 +66,6 @@ def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: L
 
 
 def _margins(trainer: Trainer, lessons: Sequence[Lesson]) -> dict[int, float]:
-    scores = trainer.score([stored_example(lesson) for lesson in lessons])
-    return {lesson.passage: score.margin for lesson, score in zip(lessons, scores, strict=True)}
+    each = {lesson.passage: checked(lesson) for lesson in lessons}
+    scores = iter(trainer.score([example for own in each.values() for example in own]))
+    return {passage: min([next(scores).margin for _ in own]) for passage, own in each.items()}

@@ -23,11 +23,23 @@ _PLACE = r"[A-Z][\w'-]*(?:,? [A-Z][\w'-]+)*"
 _APART = [
     (r"(?i)^(.*\b(?:mov|relocat)(?:ed|ing)) (?:away |out )?(?:from|of) .+? (to .+)", r"\1 \2"),
     (r"(?i)^(.*\b(?:mov|relocat)(?:ed|ing) to .+?) from .+", r"\1"),
-    (r"(?i)^(?:I|we)(?:'ve| have)? left .+? (?:and (?:have )?moved to|for) (?-i:(?=[A-Z]))(.+)", r"I moved to \1"),
-    (r"(?i)^((I|we)\b.*\b(?:live in|living in|moved to) .+?),? (with (?:my|our|a|two|three) .+)", r"\1\n\2 live \3"),
-    (r"(?i)^((I|we)\b.*\b(?:live in|living in|moved to) .+?),? (?:working|to work) (as .+)", r"\1\n\2 work \3"),
+    (
+        r"(?i)^(?:I|we)(?:'ve| have)? left .+? (?:and (?:have )?moved to|for) (?-i:(?=[A-Z]))(.+)",
+        r"I moved to \1",
+    ),
+    (
+        r"(?i)^((I|we)\b.*\b(?:live in|living in|moved to) .+?),? (with (?:my|our|a|two|three) .+)",
+        r"\1\n\2 live \3",
+    ),
+    (
+        r"(?i)^((I|we)\b.*\b(?:live in|living in|moved to) .+?),? (?:working|to work) (as .+)",
+        r"\1\n\2 work \3",
+    ),
     (r"^([Ii](?:'m| am)) ([A-Z]\w+), (an? .+)", r"My name is \2\n\1 \3"),
-    (rf"^([Ii](?:'m| am| work as) .+?),? (?:who lives|living|based) in ({_PLACE})(.*)", r"\1\3\nI live in \2"),
+    (
+        rf"^([Ii](?:'m| am| work as) .+?),? (?:who lives|living|based) in ({_PLACE})(.*)",
+        r"\1\3\nI live in \2",
+    ),
     (rf"^([Ii](?:'m| am) (?:an? .+?|[A-Z]\w+)),? from ({_PLACE})$", r"\1\nI am from \2"),
     (rf"^([Ii](?:(?:'m| am) an?| work (?:as|at|for)) .+?) (?:here )?in ({_PLACE})$", r"\1\nI work in \2"),
 ]
@@ -68,7 +80,9 @@ def apart(clause: str) -> list[str]:
     own = _LEAD.sub("", clause)
     for pattern, parts in _APART:
         if re.match(pattern, own):
-            return [piece for part in re.sub(pattern, parts, own, count=1).split("\n") for piece in apart(part)]
+            return [
+                piece for part in re.sub(pattern, parts, own, count=1).split("\n") for piece in apart(part)
+            ]
     return [clause]
 
 

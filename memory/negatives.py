@@ -38,7 +38,9 @@ class Lessons:
     def noting(self) -> Iterator[Preference]:
         for own in self._each:
             for piece, facts in own.items():
-                others = [f for other, theirs in own.items() if other.speaker != piece.speaker for f in theirs]
+                others = [
+                    f for other, theirs in own.items() if other.speaker != piece.speaker for f in theirs
+                ]
                 right, wrong = facts[:MOST_LINES], self._wrong(facts[:MOST_LINES], others or self._facts)
                 if wrong != right:
                     yield Preference(*(reply(piece.prompt, "\n".join(f) or NOTHING) for f in (right, wrong)))
@@ -66,7 +68,9 @@ class Lessons:
 
     def _outdated(self, fact: str) -> str:
         """What may have been true before, if only one such thing is true at a time."""
-        if topic_of(fact) in (Topic.HOME, Topic.EMPLOYER, Topic.NAME) or re.match(r"My favou?rite .+ is ", fact):
+        if topic_of(fact) in (Topic.HOME, Topic.EMPLOYER, Topic.NAME) or re.match(
+            r"My favou?rite .+ is ", fact
+        ):
             return f"{fact.rpartition(' ')[0]} {self._random.choice(self._words)}."
         present = re.match(r"I (?:have|am|own)\b", fact)
         return _FIGURE.sub(self._random.choice(_FIGURES), fact, count=1) if present else fact
@@ -85,7 +89,9 @@ class Lessons:
             case "cause":
                 effect, because, cause = fact.removesuffix(".").partition(" because ")
                 invented = random.choice(self._facts).replace("My ", "my ", 1)
-                changed = [as_fact(f"{cause} because {effect}") if because else f"{effect} because {invented}"]
+                changed = [
+                    as_fact(f"{cause} because {effect}") if because else f"{effect} because {invented}"
+                ]
             case "speaker":
                 changed = foreign
             case _:

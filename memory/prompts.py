@@ -15,15 +15,29 @@ PIECE_WORDS, QUESTION_WORDS = 70, 20
 
 _NOTING = "List what the speaker says about themselves, one short fact on each line. If there is nothing, write None."
 _NOTES = (
-    Pair("Hi! I'm a welder and my wife and I keep two goats. You?", "I am a welder.\nI have a wife.\nI keep two goats."),
+    Pair(
+        "Hi! I'm a welder and my wife and I keep two goats. You?",
+        "I am a welder.\nI have a wife.\nI keep two goats.",
+    ),
     Pair("Oh, I think that sounds lovely! Does your brother play too?", NOTHING),
-    Pair("Q: What do you do for fun?\nA: Mostly chess. I sold my boat, sadly.", "I play chess.\nI sold my boat."),
+    Pair(
+        "Q: What do you do for fun?\nA: Mostly chess. I sold my boat, sadly.",
+        "I play chess.\nI sold my boat.",
+    ),
 )
 _JUDGING = f"Can both facts be true now, or has the first changed? Answer {BOTH} or {CHANGED}."
 _JUDGEMENTS = (
     Pair("Before: I play chess.\nNow: I play tennis.", BOTH),
     Pair("Before: I keep two goats.\nNow: I keep five goats.", CHANGED),
 )
+# With whether the first is outdated. An untuned small model is sure of the same answer to all of them.
+KNOWN_PAIRS = {
+    ("I have one child.", "I have three children."): True,
+    ("My favorite color is blue.", "My favorite color is green."): True,
+    ("I have a black dog.", "I walk my dog daily."): False,
+    ("I like red wine.", "I like white wine."): False,
+    ("I have two cats.", "I have two sisters."): False,
+}
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,12 @@ _KIN = (
     "sister|brother|mom|mum|mother|dad|father|parents|son|daughter|kids?|children|friend|wife|husband|partner|"
     "girlfriend|boyfriend|boss|neighbou?r|aunt|uncle|cousin|grand\\w+|colleague|roommate|dog|cat"
 )
-_OF_OTHERS = re.compile(rf"(?i)(?:\w+,? )?(?:you|your|he|she|they|his|her|their|(?:my|our) (?:\w+ )?(?:{_KIN}))\b")
-_PAST = re.compile(r"(?i)\bused to\b|\b(?:want|hope|plan|like|love|need|going)(?:ing)? to (?:be|live|move|have|get)\b")
+_OF_OTHERS = re.compile(
+    rf"(?i)(?:\w+,? )?(?:you|your|he|she|they|his|her|their|(?:my|our) (?:\w+ )?(?:{_KIN}))\b"
+)
+_PAST = re.compile(
+    r"(?i)\bused to\b|\b(?:want|hope|plan|like|love|need|going)(?:ing)? to (?:be|live|move|have|get)\b"
+)
 _PRAISE = re.compile(r"(?i)\b(?:great|best|awesome|amazing|wonderful|delicious|(?<!sounds )fun)\b")
 WITHIN_CLAUSE, STEMS_FOR_ONE_MISSING = 0.5, 4
 
@@ -63,7 +67,9 @@ def well_formed(fact: str) -> bool:
         len(fact.split()) <= FACT_WORDS
         and speaks_of_self(fact)
         and (len(fact.split()) > 3 or bool(re.search(r"^(?:I|We)\b|ed\W*$", fact)))
-        and bool(stems(fact) - stems("like think know sure glad sorry happy hear agree bet guess hope good well"))
+        and bool(
+            stems(fact) - stems("like think know sure glad sorry happy hear agree bet guess hope good well")
+        )
         and not re.search(r"(?i)\?|\byou|\b(?:it|that|this|them|those)\W*$", fact)
     )
 

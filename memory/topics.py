@@ -54,8 +54,12 @@ _PATTERNS = {
     rf"(?:[\w-]+ ){{0,3}}(?:{_PETS})s?\b(?! (?:person|lover))",
 }
 _DENIED_NOW = re.compile(r"(?i)\bno longer\b|\bany ?more\b")
-_ENDS = re.compile(rf"(?i)^{_I} (?:sold|quit|stopped|gave up|gave away|lost|left)\b|(?: has)? (?:died|passed away)\b")
-_OUT_OF_WORK = re.compile(rf"(?i)^{_I} (?:(?:lost|quit|left) my job|retired|unemployed|(?:got |was )?(?:fired|laid off))\b")
+_ENDS = re.compile(
+    rf"(?i)^{_I} (?:sold|quit|stopped|gave up|gave away|lost|left)\b|(?: has)? (?:died|passed away)\b"
+)
+_OUT_OF_WORK = re.compile(
+    rf"(?i)^{_I} (?:(?:lost|quit|left) my job|retired|unemployed|(?:got |was )?(?:fired|laid off))\b"
+)
 _CHANGE = re.compile(r"(?i)\b(?:now|new|became|become|started|these days)\b")
 _WHEN = stems("last week month yesterday today ago sadly finally morning night")
 

@@ -20,7 +20,7 @@ from ..engine.model import open_model
 from ..engine.training import Trainer
 from .negatives import Lessons
 from .support import denies, stems
-from .writer import SURE, chances, revise, take_notes
+from .writer import judged_outdated, revise, take_notes
 
 # Shares of the rate that memorises news. These lessons are to generalise, and DPO drifts at a high one.
 SFT_RATE, DPO_RATE = 0.4, 0.08
@@ -89,7 +89,9 @@ def train(order: Tuning, base: Source, device: Device, listener: Listener) -> in
     if order.method is not Method.DPO:
         for lessons in _rounds(conversations, random):
             _share_start(trainer, lessons)
-            trainer.train([one.chosen for one in lessons], SFT_RATE * trainer.rate, begin(listener, "Training"))
+            trainer.train(
+                [one.chosen for one in lessons], SFT_RATE * trainer.rate, begin(listener, "Training")
+            )
     if order.method is not Method.SFT:
         fewer = conversations[-max(1, round(DPO_SHARE * len(conversations))) :]
         for lessons in _rounds(conversations if order.method is Method.DPO else fewer, random):
@@ -112,13 +114,15 @@ def _share_start(trainer: Trainer, lessons: Sequence[Preference]) -> None:
     trainer.prefix = common_prefix(trainer.chat.encode(one.chosen).ids for one in lessons)
 
 
-def _show(order: Tuning, base: Source, adapter: Path | None, device: Device, listener: Listener, name: str) -> Showing:
+def _show(
+    order: Tuning, base: Source, adapter: Path | None, device: Device, listener: Listener, name: str
+) -> Showing:
     tick, held_out = begin(listener, f"Trying {name}"), order.held_out
     true = [(old, new) for old, new, changed in Lessons(held_out, Random(0)).changes() if not changed]
     with open_model(base, device, base=True, adapter=adapter) as model:
         notes = take_notes(model, [one.turns for one in held_out], tick=tick)
         updates = revise(model, [()] * len(notes), notes)
-        dropped = sum(chance >= SURE for chance in chances(model, true))
+        dropped = len(judged_outdated(model, true))
     both = [
         (one.facts, [Turn(fact.speaker, fact.text) for fact in update.added])
         for one, update in zip(held_out, updates, strict=True)

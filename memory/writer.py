@@ -12,7 +12,7 @@ from ..core.progress import Tick, unheard
 from ..core.text import one_line
 from ..engine.model import Completion, Model
 from .clauses import as_fact, clauses
-from .prompts import BOTH, CHANGED, NOTHING, Piece, judging, pieces
+from .prompts import BOTH, CHANGED, KNOWN_PAIRS, NOTHING, Piece, judging, pieces
 from .support import VERBS, denies, stems, supports, well_formed
 from .topics import ends_something, only_denies, surely_outdates, topic_of
 
@@ -84,7 +84,11 @@ def _verbatim(piece: Piece) -> Iterator[str]:
 
 
 def says_no_more(new: str, old: str) -> bool:
-    return stems(new) <= stems(old) and denies(new) == denies(old) and not ends_something(old) > ends_something(new)
+    return (
+        stems(new) <= stems(old)
+        and denies(new) == denies(old)
+        and not ends_something(old) > ends_something(new)
+    )
 
 
 def revise(model: Model, known: Sequence[Sequence[Fact]], notes: Sequence[Notes]) -> list[Update]:
@@ -97,7 +101,7 @@ def revise(model: Model, known: Sequence[Sequence[Fact]], notes: Sequence[Notes]
             for old in _related(new, facts)
         }
     )
-    changed = {pair for pair, chance in zip(doubtful, chances(model, doubtful), strict=True) if chance >= SURE}
+    changed = judged_outdated(model, doubtful)
     return [_update(facts, own.facts, changed) for facts, own in zip(known, notes, strict=True)]
 
 
@@ -115,11 +119,20 @@ def _related(new: Turn, facts: Sequence[Fact]) -> list[str]:
     return near[:MOST_JUDGED]
 
 
-def chances(model: Model, pairs: Sequence[tuple[str, str]]) -> list[float]:
-    """That the second fact of each pair outdates the first."""
+def judged_outdated(model: Model, pairs: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Those whose second fact outdates the first. None, if the model fails on pairs whose answer is known."""
     if not pairs:
-        return []
-    scores = model.score_replies([reply(judging(*pair), word, ends=False) for pair in pairs for word in (CHANGED, BOTH)])
+        return set()
+    chances = _chances(model, [*KNOWN_PAIRS, *pairs])
+    if any((chance > 0.5) != changed for chance, changed in zip(chances, KNOWN_PAIRS.values(), strict=False)):
+        return set()
+    return {pair for pair, chance in zip(pairs, chances[len(KNOWN_PAIRS) :], strict=True) if chance >= SURE}
+
+
+def _chances(model: Model, pairs: Sequence[tuple[str, str]]) -> list[float]:
+    scores = model.score_replies(
+        [reply(judging(*pair), word, ends=False) for pair in pairs for word in (CHANGED, BOTH)]
+    )
     odds = (
         both.loss * model.chat.count(BOTH) - changed.loss * model.chat.count(CHANGED)
         for changed, both in zip(scores[::2], scores[1::2], strict=True)
@@ -143,4 +156,6 @@ def _update(known: Sequence[Fact], noted: Sequence[Turn], changed: set[tuple[str
             replaced = tuple(n for f in gone for n in ((f.id,) if f.id in stored else f.replaced))
             facts.append(Fact(next(numbers), new.speaker, new.text, replaced))
     left = {fact.id for fact in facts}
-    return Update(tuple(f for f in facts if f.id not in stored), tuple(f.id for f in known if f.id not in left))
+    return Update(
+        tuple(f for f in facts if f.id not in stored), tuple(f.id for f in known if f.id not in left)
+    )

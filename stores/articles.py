@@ -34,6 +34,16 @@ def reciting(database: Database, mark: str) -> Article | None:
     return list_articles(database, ids)[0] if ids else None
 
 
+def named(database: Database, name: str) -> list[str]:
+    """By id, or else by address."""
+    by_id = database.column("SELECT id FROM articles WHERE id = ?", name)
+    return by_id or database.column("SELECT id FROM articles WHERE url = ?", name)
+
+
+def of_feed(database: Database, feed: int) -> list[str]:
+    return database.column("SELECT id FROM articles WHERE feed = ?", feed)
+
+
 def count_articles(database: Database) -> dict[str, int]:
     counts = dict(database.rows("SELECT state, count(*) FROM articles GROUP BY state"))
     return {state.value: counts.get(state.value, 0) for state in ArticleState}
@@ -48,7 +58,9 @@ def record_attempt(
         # The suspects get another chance among the others, or steady news would keep them waiting for ever.
         database.rows("UPDATE passages SET tries = 1 WHERE state = 'queued' AND tries > 1")
     database.rows("UPDATE passages SET misses = misses + 1 WHERE id IN ?", list(missed))
-    database.rows("UPDATE passages SET state = 'learned' WHERE id IN ?", list(learned))
+    database.rows(
+        "UPDATE passages SET state = 'learned' WHERE state != 'superseded' AND id IN ?", list(learned)
+    )
     database.rows("UPDATE passages SET state = 'failed' WHERE state = 'queued' AND misses >= ?", MAX_MISSES)
     settle(database)
 
@@ -70,7 +82,7 @@ def settle(database: Database) -> None:
                          WHEN bool_or(state = 'retired') THEN 'retired'
                          ELSE 'skipped' END AS due
                  FROM passage_states GROUP BY article) AS settled
-           WHERE articles.id = settled.article AND articles.state != due""",
+           WHERE articles.id = settled.article AND articles.state NOT IN (due, 'superseded')""",
         now(),
     )
 

@@ -141,6 +141,14 @@ def delete_learned_text(database: Database, keep_stages: int) -> None:
             database.rows("INSERT INTO unscrubbed VALUES (?)", now())
 
 
+def record_retention(database: Database, stage: int) -> None:
+    database.rows(
+        """INSERT INTO retention SELECT ?, stage, count(*) FILTER (health = 'held'), count(*) FROM buffer
+           WHERE health != 'retired' GROUP BY stage""",
+        stage,
+    )
+
+
 def summary(database: Database) -> BufferSummary:
     return BufferSummary(*database.rows(f"SELECT {_SUMMARY} FROM buffer")[0])
 

@@ -23,6 +23,13 @@ _RULES = {
         SELECT passage FROM buffer WHERE stage NOT IN (SELECT id FROM stages WHERE state = 'promoted')""",
     "slipped passages with no text": """
         SELECT id FROM passages JOIN buffer ON passage = id WHERE health = 'slipped' AND text IS NULL""",
+    "passages that outlive their superseded article": """
+        SELECT id FROM passages WHERE state != 'superseded' AND article IN (SELECT article FROM supersessions)""",
+    "facts of no conversation of their user": """
+        SELECT id FROM facts WHERE (conversation, "user") NOT IN (SELECT (id, "user") FROM conversations)""",
+    "turns of a conversation that is over": """
+        SELECT conversation FROM turns WHERE conversation NOT IN (
+            SELECT id FROM conversations WHERE state IN ('open', 'closed'))""",
     "probes of no learned passage": """
         SELECT passage FROM probes WHERE passage NOT IN (
             SELECT passage FROM buffer WHERE health != 'retired')""",
@@ -35,7 +42,9 @@ _TEXTS = {
 
 
 def is_empty(database: Database) -> bool:
-    return not any(database.value(f"SELECT count(*) FROM {table}") for table in ("feeds", "articles"))
+    return not any(
+        database.value(f"SELECT count(*) FROM {table}") for table in ("feeds", "articles", "conversations")
+    )
 
 
 def problems(database: Database) -> list[str]:

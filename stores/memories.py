@@ -19,9 +19,16 @@ def add_turns(database: Database, user: str, turns: Sequence[Turn]) -> None:
         sql = """UPDATE conversations SET last_turn = ? WHERE "user" = ? AND state = 'open' RETURNING id"""
         if not (found := database.column(sql, now(), user)):
             found = list(_numbers(database, "conversation", 1))
-            database.insert("conversations", [{"id": found[0], "user": user, "state": "open", "last_turn": now()}])
-        first = database.value("SELECT coalesce(max(place), 0) + 1 FROM turns WHERE conversation = ?", found[0])
-        rows = [{"conversation": found[0], "place": place, **vars(turn)} for place, turn in enumerate(turns, first)]
+            database.insert(
+                "conversations", [{"id": found[0], "user": user, "state": "open", "last_turn": now()}]
+            )
+        first = database.value(
+            "SELECT coalesce(max(place), 0) + 1 FROM turns WHERE conversation = ?", found[0]
+        )
+        rows = [
+            {"conversation": found[0], "place": place, **vars(turn)}
+            for place, turn in enumerate(turns, first)
+        ]
         database.insert("turns", rows)
 
 
@@ -89,7 +96,9 @@ def forget_user(database: Database, user: str) -> int:
     """Returns how many facts were held."""
     with database.transaction():
         count = len(facts(database, user))
-        database.rows('DELETE FROM turns WHERE conversation IN (SELECT id FROM conversations WHERE "user" = ?)', user)
+        database.rows(
+            'DELETE FROM turns WHERE conversation IN (SELECT id FROM conversations WHERE "user" = ?)', user
+        )
         database.rows('DELETE FROM facts WHERE "user" = ?', user)
         database.rows('DELETE FROM conversations WHERE "user" = ?', user)
         database.rows("INSERT INTO unscrubbed VALUES (?)", now())

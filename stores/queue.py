@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from ..core.articles import Passage
 from .articles import settle
 from .database import Database, loaded, now
+from .superseding import PENDING, STUBBORN
 
 # After so many verdicts a passage may be their cause, and it is kept apart from the others.
 SUSPECT_TRIES = 2
@@ -23,6 +24,16 @@ class Backlog:
     dropped: int
     """Passages, ever."""
     paused: datetime | None
+    withdrawn: int = 0
+    """Superseded passages that a stage is still to take from the model."""
+    retracted: int = 0
+    """Those of them that nothing replaces."""
+    stubborn: int = 0
+    """Those that stages have given up on."""
+
+    @property
+    def work(self) -> bool:
+        return bool(self.passages or self.withdrawn)
 
 
 def urgency(published: datetime | None, place: int) -> datetime:
@@ -47,7 +58,12 @@ def backlog(database: Database) -> Backlog:
                (SELECT min(changed) FROM articles WHERE state = 'queued'), (SELECT min(since) FROM paused)
            FROM passages"""
     )
-    return Backlog(passages, loaded(since), dropped, loaded(paused))
+    (counts,) = database.rows(
+        f"""SELECT count(*) FILTER ({PENDING}), count(*) FILTER ({PENDING} AND successor IS NULL),
+                count(*) FILTER ({STUBBORN})
+            FROM withdrawn JOIN (SELECT id, article FROM passages) ON passage = id JOIN supersessions USING (article)"""
+    )
+    return Backlog(passages, loaded(since), dropped, loaded(paused), *counts)
 
 
 def set_paused(database: Database, paused: bool) -> bool:

@@ -23,7 +23,9 @@ def retire(database: Database, passages: Sequence[int]) -> None:
     database.rows("UPDATE buffer SET health = 'retired' WHERE passage IN ?", ids)
     if database.value("SELECT count(text) FROM passages WHERE id IN ?", ids):
         database.rows("INSERT INTO unscrubbed VALUES (?)", now())
-    database.rows("UPDATE passages SET state = 'retired', text = NULL WHERE id IN ?", ids)
+    database.rows(
+        "UPDATE passages SET state = 'retired', text = NULL WHERE state != 'superseded' AND id IN ?", ids
+    )
     settle(database)
 
 

@@ -8,6 +8,7 @@ from ..core.text import fingerprint
 from .articles import settle
 from .buffer import LIVE, taken_up
 from .database import Database, now
+from .superseding import sweep
 
 
 def take(database: Database, version: str) -> None:
@@ -81,6 +82,7 @@ def go_back(database: Database, version: str | None) -> None:
     )
     database.rows("DELETE FROM probes")
     database.rows("INSERT INTO probes SELECT * EXCLUDE (version) FROM probes_at WHERE version = ?", version)
+    sweep(database)
     settle(database)
     _reassemble(database, sorted(set(undone)))
     database.rows("INSERT INTO unscrubbed VALUES (?)", now())
@@ -91,7 +93,7 @@ def _reassemble(database: Database, ids: list[str]) -> None:
     rows = database.rows(
         """SELECT articles.id, fingerprint, list(passages.text ORDER BY passages.id)
            FROM articles JOIN passages ON article = articles.id
-           WHERE articles.id IN ? AND articles.text IS NULL AND passages.text IS NOT NULL GROUP BY ALL""",
+           WHERE articles.id IN ? AND articles.state != 'superseded' AND articles.text IS NULL AND passages.text IS NOT NULL GROUP BY ALL""",
         ids,
     )
     joined = ((name, mark, " ".join(map(body_of, parts))) for name, mark, parts in rows)

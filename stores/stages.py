@@ -10,7 +10,7 @@ from ..core.buffer import BufferEntry, Checkup, Health
 from ..core.learning import Probe, Source
 from ..core.stages import Changes, Cost, Effort, Event, Stage, StageState
 from ..core.verdict import Aspect, Check, Fate, Sample, Verdict
-from . import articles, buffer, events, retiring, snapshots
+from . import articles, buffer, events, retiring, snapshots, superseding
 from .database import Database, loaded, now
 
 
@@ -192,5 +192,8 @@ def conclude(database: Database, stage: int) -> None:
         buffer.add_entries(database, stage, version, learned)
         buffer.replace_probes(database, [Probe(**probe) for probe in pending["probes"]])
         retiring.retire(database, pending["retired"])
+        superseding.record(database, stage, pending.get("cleared", []))
+        superseding.sweep(database)
+        buffer.record_retention(database, stage)
         snapshots.take(database, version)
         events.add(database, Event.PROMOTION, stage, version)

@@ -2,7 +2,7 @@
 CREATE TABLE items (
     item TEXT NOT NULL,  -- a feed's id or link, or an added document's id, address or path
     article TEXT NOT NULL,
-    edition BLOB NOT NULL,
+    edition BLOB,  -- NULL if it had no text
     title TEXT,
     paged BOOLEAN NOT NULL,  -- the text was its page's
     mark TEXT,  -- of what its feed showed

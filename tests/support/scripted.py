@@ -56,7 +56,7 @@ class Runner:
         return {passage: self._texts[passage] for passage in wanted if passage not in self.forgotten}
 
     def __call__(
-        self, *, fails=(), hard=(), slipped=(), lost=(), drilled=(), crash=None, keep=2, budget=64, **settings
+        self, *, fails=(), hard=(), slipped=(), lost=(), drilled=(), told=(), crash=None, keep=2, budget=64, **settings
     ):
         """`fails` has aspects, or is a function from the plan to them. `hard` has passages' first words."""
 
@@ -85,6 +85,7 @@ class Runner:
                 ),
                 tuple(Probe(p.id, f"Probe {p.id}?", "yes", fingerprint(p.text)) for p in back),
                 tuple(checked(old, old.entry.passage) for old in plan.due),
+                still_told=frozenset(told),
             )
 
         def checked(old, passage):
