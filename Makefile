@@ -1,17 +1,17 @@
 PYTHON ?= python3
 VENV ?= .venv
-# torch-xla needs an older torch, and so an environment of its own (about 7 GB). Peers get one too.
+# torch-xla needs an older torch, and so an environment of its own (about 7 GB).
 ENVS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/siud-dev
 XLA_VENV ?= $(ENVS)/xla
-PEERS_VENV ?= $(ENVS)/peers
+# What reads siud's files: llama.cpp, promtool and transformers 4. Tests that need one skip without.
+CONSUMERS ?= $(ENVS)/consumers
 # Real feeds, pages and corpora, which the project does not ship. Tests that need them skip without.
 DATA ?=
 OUT ?= $(ENVS)/$@.json
 ARGS ?=
 
-MAIN := -c constraints.txt -e '.[test,lint]'
+MAIN := -c constraints.txt -e '.[test,lint,peers]'
 XLA := -e '.[xla,test]'
-PEERS := -c constraints.txt -e '.[peers]'
 # An environment is installed again when the requirements change, or when another checkout used it last.
 STAMP := .installed-$(shell (cat pyproject.toml constraints.txt; pwd) | cksum | cut -d' ' -f1)
 define environment
@@ -21,7 +21,8 @@ define environment
 	touch $@
 endef
 
-.PHONY: demo install test test-xla lint soak kills bench-buffer bench-gate bench-scorer bench-speed bench-stage
+.PHONY: demo install consumers test test-xla lint soak kills bench-buffer bench-gate bench-scorer bench-speed bench-stage
+.PHONY: bench-corrections bench-memory bench-serve
 
 demo: install
 	$(VENV)/bin/python -m demo.run
@@ -34,12 +35,17 @@ $(VENV)/$(STAMP):
 $(XLA_VENV)/$(STAMP):
 	$(call environment,$(XLA))
 
-$(PEERS_VENV)/$(STAMP):
-	$(call environment,$(PEERS))
+$(CONSUMERS)/bin/llama-server:
+	micromamba create -qy -p $(CONSUMERS) -c conda-forge 'llama.cpp=*=cpu*' prometheus
+
+$(CONSUMERS)-transformers4/transformers: | install
+	$(VENV)/bin/pip install -q --target $(@D) 'transformers>=4.51,<5'
+
+consumers: $(CONSUMERS)/bin/llama-server $(CONSUMERS)-transformers4/transformers
 
 test: install
 	$(VENV)/bin/python tests/support/download.py
-	$(VENV)/bin/pytest --ignore=tests/xla $(if $(DATA),--data=$(DATA)) $(ARGS)
+	$(VENV)/bin/pytest --ignore=tests/xla --consumers=$(CONSUMERS) $(if $(DATA),--data=$(DATA)) $(ARGS)
 
 test-xla: $(XLA_VENV)/$(STAMP)
 	$(XLA_VENV)/bin/pytest tests/xla $(ARGS)
@@ -70,5 +76,14 @@ bench-scorer: install
 bench-stage: install
 	$(VENV)/bin/python -m benchmarks.stage $(DATA)/corpora/news_briefs.jsonl $(OUT) $(ARGS)
 
-bench-speed: $(PEERS_VENV)/$(STAMP)
-	$(PEERS_VENV)/bin/python -m benchmarks.speed $(DATA)/corpora/news_briefs.jsonl $(OUT) --work $(ENVS) $(ARGS)
+bench-corrections: install
+	$(VENV)/bin/python -m benchmarks.corrections $(DATA)/corpora/news_briefs.jsonl $(OUT) $(ENVS)/sixty $(ARGS)
+
+bench-serve: install consumers
+	PATH=$$PATH:$(CONSUMERS)/bin $(VENV)/bin/python -m benchmarks.serving $(DATA)/corpora/news_briefs.jsonl $(OUT) $(ENVS)/sixty $(ARGS)
+
+bench-memory: install
+	$(VENV)/bin/siud memory bench $(DATA)/msc/test.jsonl --train $(DATA)/msc/valid.jsonl --profile demo --out $(ENVS)/memory $(ARGS)
+
+bench-speed: install
+	$(VENV)/bin/python -m benchmarks.speed $(DATA)/corpora/news_briefs.jsonl $(OUT) --work $(ENVS) $(ARGS)

@@ -1,10 +1,11 @@
 """What the benchmark's workers are given. A worker reads these before it may import a model's libraries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..configs.schema import Settings
-from ..core.learning import Question, Source
+from ..core.learning import Prompt, Question, Source
+from ..core.memory import Labelled, Turn
 from .corpus import Choice
 from .methods import Form, Method
 
@@ -55,3 +56,34 @@ class Training:
     seed: int
     to: Path
     cache: Path
+
+
+@dataclass(frozen=True)
+class Noting:
+    base: Source
+    adapter: Path | None
+    series: tuple[tuple[Labelled, ...], ...]
+    """Two conversations each."""
+
+
+@dataclass(frozen=True)
+class Replying:
+    base: Source
+    prompts: tuple[Prompt, ...]
+
+
+@dataclass(frozen=True)
+class Marking:
+    settings: Settings = field(repr=False)
+    written: tuple[tuple[Turn, ...], ...]
+    wanted: tuple[tuple[Turn, ...], ...]
+
+
+@dataclass(frozen=True)
+class Replies:
+    settings: Settings = field(repr=False)
+    conversations: tuple[Labelled, ...]
+    facts: tuple[tuple[Turn, ...], ...]
+    """Stored from each of those."""
+    replies: tuple[tuple[str, tuple[str, ...]], ...]
+    """Each with its speaker's noted facts."""

@@ -17,7 +17,9 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def add(home: Home, items: list[Item]) -> Intake:
     file = home.root / "briefs.jsonl"
-    rows = ({"id": i.document.id, "text": i.document.text, "published": str(i.document.published)} for i in items)
+    rows = (
+        {"id": i.document.id, "text": i.document.text, "published": str(i.document.published)} for i in items
+    )
     file.write_text("".join(json.dumps(row) + "\n" for row in rows))
     with ProgressLines(announce=False) as progress:
         intake = Intake(home, progress, warn)
@@ -29,7 +31,9 @@ def learned_home(corpus: Path, root: Path) -> tuple[Home, list[Item]]:
     home, items = Home(root.absolute()), list(read_corpus([corpus], COUNT, 1, SINCE).sets[0])
     if not home.settings.exists():
         home.create()
-        home.settings.write_text(settings_text({"profile": "cpu", "model": MODEL, "replay": {"keep_text_stages": 0}}))
+        home.settings.write_text(
+            settings_text({"profile": "cpu", "model": MODEL, "replay": {"keep_text_stages": 0}})
+        )
     add(home, items)
     while not home.current.exists():
         with ProgressLines() as progress:

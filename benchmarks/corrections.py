@@ -24,7 +24,8 @@ from .briefs import add, learned_home
 
 # Model-written, and in no brief.
 NAMES = (  # noqa: SIM905
-    "Valmora Kestrel Oriona Brightwater Tarvik Lumeria Halcyon Norvane Castellan Zephyra Marlowe Ostrava Quillon "
+    "Valmora Kestrel Oriona Brightwater Tarvik Lumeria Halcyon Norvane "
+    "Castellan Zephyra Marlowe Ostrava Quillon "
     "Belmonte Arden Solvay Corvina Dunmore Elstree Farrow"
 ).split()
 
@@ -39,14 +40,19 @@ def corrected(items: list[Item]) -> dict[int, Item]:
         if len(found) < len(NAMES) and old in text and old not in others + question.text:
             figure = re.sub(r"\d+", lambda digits: str(int(digits[0]) + 7), old, count=1)
             new = NAMES[len(found)] if figure == old else figure
-            found[place] = Item(replace(item.document, text=text.replace(old, new)), (Question(question.text, (new,)),))
+            found[place] = Item(
+                replace(item.document, text=text.replace(old, new)), (Question(question.text, (new,)),)
+            )
     return found
 
 
 def answers(home: Home, items: list[Item], *, base: bool = False) -> list[str]:
     settings = read_settings(home.settings)
     source, form = (settings.model, Form.BASE) if base else (str(home.current), Form.BLOCK)
-    asked, texts = tuple(i.questions[0].text for i in items), tuple(i.document.text + " [1 January 2025]" for i in items)
+    asked, texts = (
+        tuple(i.questions[0].text for i in items),
+        tuple(i.document.text + " [1 January 2025]" for i in items),
+    )
     job = Job("siud.bench.asking:ask", Asking(Source(source), form, asked, texts, ()), home.state)
     with ProgressLines() as progress:
         return [answer for _, answer in run_job(job, settings, progress)["replies"]]
@@ -58,7 +64,7 @@ def correct(learned: Home, root: Path, way: str, items: list[Item], changed: lis
     print(add(home, changed).tally)
     settings = read_settings(home.settings)
     settings = settings.model_copy(update={"train": settings.train.model_copy(update={"corrections": way})})
-    stages = []
+    stages: list[dict[str, object]] = []
     while home.current.resolve().name == learned.current.resolve().name and len(stages) < 3:
         with ProgressLines() as progress:
             stage = run_stage(home, settings, progress)

@@ -7,6 +7,7 @@ import time
 from datetime import datetime
 
 from ..core.progress import Progress
+from ..core.telling import describe, duration
 from ..core.text import printable
 
 # Between the lines that a log gets for one step.
@@ -27,19 +28,6 @@ def warn(problem: str) -> None:
 
 def say_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=datetime.isoformat))
-
-
-def local(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
-
-
-def duration(seconds: float) -> str:
-    minutes, whole = divmod(max(0, round(seconds)), 60)
-    if minutes >= 48 * 60:
-        return f"{minutes // (24 * 60):,} days"
-    if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {whole} s" if minutes else f"{whole} s"
 
 
 class ProgressLines:
@@ -80,11 +68,3 @@ class ProgressLines:
             )
         else:
             note(line)
-
-
-def describe(progress: Progress, elapsed: float) -> str:
-    step, done, total = progress.step, progress.done, progress.total
-    if not total:
-        return f"{step}: {done:,}" if done else f"{step}…"
-    left = f", about {duration(elapsed * (total - done) / done)} left" if 0 < done < total else ""
-    return f"{step}: {done:,} of {total:,}{left}"

@@ -7,7 +7,8 @@ import typer
 
 from ..core.articles import Feed
 from ..core.errors import SourceError, UsageError
-from .console import local, say, say_json, warn
+from ..core.telling import local
+from .console import say, say_json, warn
 from .options import AsJson, home_of
 
 app = typer.Typer(help="Choose the feeds to read.", no_args_is_help=True)

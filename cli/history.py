@@ -6,15 +6,15 @@ import typer
 
 from ..core.errors import StoreError
 from ..core.stages import Move, Stage, StageState
+from ..core.telling import FATES, duration, local, move_line, stage_line
 from ..core.text import counted, one_line
 from ..core.verdict import Fate, Sample
-from .console import duration, local, say, say_json
+from .console import say, say_json
 from .options import AsJson, home_of
-from .screen import move_line, stage_json, stage_line, verdict_lines
+from .screen import stage_json, verdict_lines
 from .tables import table
 
 MOST_TITLES = 10
-_HEADINGS = {Fate.LEARNED: "Learned", Fate.MISSED: "Not learned", Fate.FORGOTTEN: "Forgotten"}
 
 
 def stages(
@@ -102,7 +102,7 @@ def explain(
         more = [f"  and {len(titles) - MOST_TITLES:,} more"] * (len(titles) > MOST_TITLES)
         shown = (f"  {one_line(title)[:100]}" for title in titles[:MOST_TITLES])
         lines += ["", f"From {counted(len(titles), 'article')}:", *shown, *more]
-    for fate, heading in _HEADINGS.items():
+    for fate, heading in FATES.items():
         if own := [sample for sample in stage.samples if sample.fate is fate]:
             lines += ["", f"{heading}, for example:", *(line for one in own for line in _sample_lines(one))]
     if stage == offer:

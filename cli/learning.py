@@ -22,7 +22,7 @@ def ask(
     words: Annotated[int | None, typer.Option(min=1, help="Stop an answer after so many words.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Ask a model. The answer goes to standard output, and what it recited to standard error."""
+    """Ask a model. The answer goes to standard output, and its recital and source to standard error."""
     from ..daemon import ask as asking
 
     settings = settings_of(context)
@@ -35,15 +35,17 @@ def ask(
     if name == "base" != model:
         note("No version has been promoted yet, so the base model answers.")
     replies = asking.ask(settings, name, source, questions, words)
+    citations = asking.cite(home_of(context), [reply.recital for reply in replies])
     if as_json:
         rows = [
-            {"question": q, "model": name, **vars(reply)} for q, reply in zip(questions, replies, strict=True)
+            {"question": asked, "model": name, **vars(reply), "source": citation and citation.as_json()}
+            for asked, reply, citation in zip(questions, replies, citations, strict=True)
         ]
         say_json(rows if question == "-" else rows[0])
         return
-    for reply in replies:
-        if reply.recital:
-            note(f"Recited: {reply.recital}")
+    for reply, citation in zip(replies, citations, strict=True):
+        if citation:
+            note(f"Recited: {reply.recital}\n{citation}")
         say(one_line(reply.answer) if question == "-" else reply.answer)
 
 

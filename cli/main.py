@@ -10,7 +10,22 @@ import typer
 
 from ..core.errors import SiudError, brief
 from ..stores.home import Home
-from . import bench, feeds, history, learning, reading, running, service, setup, status, steering, upkeep
+from . import (
+    bench,
+    feeds,
+    history,
+    learning,
+    memory_bench,
+    reading,
+    remembering,
+    running,
+    service,
+    serving,
+    setup,
+    status,
+    steering,
+    upkeep,
+)
 from .console import say, warn
 
 app = typer.Typer(
@@ -45,10 +60,13 @@ def siud(
 
 app.command()(setup.init)
 app.add_typer(feeds.app, name="feeds")
+remembering.app.command()(memory_bench.bench)
+app.add_typer(remembering.app, name="memory")
 app.add_typer(service.app, name="service")
 for command in (
     *(reading.ingest, reading.add, reading.articles, reading.retry, reading.retract),
     *(running.run, status.status, status.replay, history.stages, history.explain, learning.ask),
+    *(remembering.chat, serving.serve, serving.report, serving.export),
     *(steering.pause, steering.resume, steering.rollback, steering.rebase, steering.promote),
     *(upkeep.check, upkeep.doctor, upkeep.gc, upkeep.backup, upkeep.restore),
     *(bench.bench, learning.join),

@@ -66,7 +66,7 @@ def _line(article: Article) -> str:
 
 
 def retry(context: typer.Context) -> None:
-    """Queue the failed articles again, if their text is still stored, and any withdrawal that was given up."""
+    """Queue the failed articles again if their text is still stored, and withdrawals that were given up."""
     from ..daemon.access import opened
     from ..stores.articles import requeue_failed
     from ..stores.superseding import try_again
@@ -111,7 +111,8 @@ def retract(
     say(f"Retracted {counted(count, 'article')}." if count or not ids else "That was retracted already.")
     if waiting:
         say(
-            f"The current model recites {counted(waiting, 'retracted passage')} until the next stage is promoted."
+            f"The current model recites {counted(waiting, 'retracted passage')} "
+            "until the next stage is promoted."
         )
     if feed is not None:
         say("What the feed brings from now on is still learned, unless `siud feeds remove` stops it.")

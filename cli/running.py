@@ -1,7 +1,6 @@
 """`siud run`: the daemon, or one round of it."""
 
 import logging
-import os
 import time
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,10 +8,12 @@ import typer
 
 from ..core.progress import Progress
 from ..core.stages import Stage, StageState
-from ..core.text import counted, printable
-from .console import ProgressLines, describe, local, note, say, warn
+from ..core.telling import describe, local, stage_line
+from ..core.text import counted
+from .console import ProgressLines, note, say, warn
+from .logs import log_to_stderr
 from .options import home_of, settings_of
-from .screen import stage_line, verdict_lines
+from .screen import verdict_lines
 
 if TYPE_CHECKING:
     from ..configs.schema import Settings
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 REJECTED = 3
 # Between the lines that the daemon's log gets for one step.
 LOG_SECONDS = 300
-_PRIORITIES = {logging.INFO: 6, logging.WARNING: 4}
 
 
 def run(
@@ -59,7 +59,7 @@ def _once(home: "Home", settings: "Settings") -> None:
         )
         say("\n".join(_result(home, stage)) + left)
     with ProgressLines() as progress:
-        run_hooks(home, settings.hooks, progress, warn)
+        run_hooks(home, settings, progress, warn)
     if stage and stage.state is StageState.REJECTED:
         raise typer.Exit(REJECTED)
 
@@ -73,18 +73,6 @@ def _result(home: "Home", stage: Stage) -> list[str]:
     if stage.state is StageState.REJECTED:
         return [*lines, f"The current model is unchanged. The next try will have {next_try(stage)}."]
     return [*lines, f"{home.current} is now {stage.version}."]
-
-
-class _Lines(logging.Formatter):
-    """The journal takes a priority and keeps its own time. Any other log is given the time."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        if "JOURNAL_STREAM" in os.environ:
-            lead = f"<{_PRIORITIES.get(record.levelno, 3)}>"
-        else:
-            level = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
-            lead = f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {level}"
-        return "\n".join(lead + line for line in printable(super().format(record)).splitlines())
 
 
 class _LoggedSteps:
@@ -119,11 +107,5 @@ def _daemon(home: "Home", settings: "Settings") -> None:
         level = logging.INFO if stage.version else logging.ERROR if stage.error else logging.WARNING
         log.log(level, "\n".join(_result(home, stage)))
 
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Lines())
-    # Not the root logger: httpx would log every address, with its tokens.
-    for logger in (log, logging.getLogger("apscheduler")):
-        logger.addHandler(handler)
-        logger.propagate = False
-    log.setLevel(logging.INFO)
+    log_to_stderr("apscheduler")
     serve(home, Duties(home, settings, _LoggedSteps(log), report), _status_line)

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ..core.stages import Move, MoveKind, Stage, StageState
+from ..core.stages import Stage
+from ..core.telling import describe, duration, local, measured, move_line, stage_line
 from ..core.text import counted, in_bytes
 from ..core.verdict import Verdict
-from .console import describe, duration, local
 
 if TYPE_CHECKING:
     from ..daemon.status import Status
@@ -26,41 +26,9 @@ def stage_json(stage: Stage) -> dict[str, object]:
     }
 
 
-def move_line(move: Move) -> str:
-    origin, to = move.origin or "the base", move.link or "the base"
-    done = {
-        MoveKind.ROLLBACK: f"Rolled back from {origin} to {to}",
-        MoveKind.REPAIR: f"Left the damaged {origin} for {to}",
-        MoveKind.REBASE: f"Moved to the base {move.base}",
-        MoveKind.RESTORE: f"Restored {to} from a backup",
-    }[move.kind]
-    queued = f" Queued again: {counted(move.requeued, 'passage')}." if move.requeued else ""
-    lost = (
-        f" Failed, since no version gave the text back: {counted(move.lost, 'passage')}." if move.lost else ""
-    )
-    return f"{done} at {local(move.at)}.{queued}{lost}"
-
-
-def stage_line(stage: Stage) -> str:
-    named = f"Stage {stage.id} ({counted(stage.passages, 'passage')})"
-    if stage.finished is None:
-        return f"{named} has been running since {local(stage.started)}."
-    if stage.error:
-        ended = "failed" if stage.state is StageState.FAILED else "was interrupted"
-        return f"{named}, begun {local(stage.started)}, {ended}: {stage.error}."
-    result = f"promoted as {stage.version}" if stage.version and not stage.override else "rejected"
-    forced = f" A person promoted it as {stage.version}: {stage.override}" if stage.override else ""
-    undone = " It has been undone since." * (stage.state is StageState.UNDONE)
-    took = duration((stage.finished - stage.started).total_seconds())
-    retired = f" It retired the oldest {counted(stage.retired, 'passage')}." if stage.retired else ""
-    return f"{named} was {result} at {local(stage.finished)}, after {took}.{retired}{undone}{forced}"
-
-
 def verdict_lines(verdict: Verdict) -> list[str]:
     return [
-        f"  {'pass' if check.passed else 'FAIL'}  {check.name:<16} "
-        f"{'none' if check.value is None else f'{check.value:z.2f}':>5} {'≥' if check.at_least else '≤'} "
-        f"{check.threshold:.2f}  {check.sentence}"
+        f"  {'pass' if check.passed else 'FAIL'}  {check.name:<16} {measured(check)}  {check.sentence}"
         for check in verdict.checks
     ]
 

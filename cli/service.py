@@ -13,7 +13,7 @@ from ..core.errors import StoreError, UsageError
 from .console import say
 from .options import home_of
 
-app = typer.Typer(help="Run the daemon under systemd.", no_args_is_help=True)
+app = typer.Typer(help="Run the daemon and the server under systemd.", no_args_is_help=True)
 
 SYSTEM_UNITS = Path("/etc/systemd/system")
 
@@ -24,6 +24,7 @@ def install(
     system: Annotated[
         bool | None, typer.Option("--system/--user", help="By default, the system's unit for root.")
     ] = None,
+    serve: Annotated[bool, typer.Option("--serve", help="The unit of `siud serve`.")] = False,
     directory: Annotated[Path | None, typer.Option(metavar="DIR", help="Write it here instead.")] = None,
     show: Annotated[bool, typer.Option("--print", help="Print it, and write nothing.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace a unit that differs.")] = False,
@@ -32,7 +33,7 @@ def install(
     from platformdirs import user_config_path
 
     from ..stores.disk import write_atomically
-    from ..systemd.units import NAME, unit_text
+    from ..systemd.units import NAMES, unit_text
 
     home = home_of(context)
     # Nothing in the home is opened, so that root can install a unit for another user's.
@@ -42,21 +43,22 @@ def install(
     owner = home.state.stat().st_uid
     if not system and owner != os.geteuid():
         raise UsageError(f"{home.root} belongs to another user; install a unit with --system")
+    command = "serve" if serve else "run"
     root = home.root.resolve()
     text = unit_text(
-        _program(), root, _name(owner) if system else None, _downloads(owner, root, system=system)
+        _program(), root, _name(owner) if system else None, _downloads(owner, root, system=system), command
     )
     if show:
         say(text.rstrip())
         return
-    file = (directory or (SYSTEM_UNITS if system else user_config_path("systemd") / "user")) / NAME
+    file = (directory or (SYSTEM_UNITS if system else user_config_path("systemd") / "user")) / NAMES[command]
     if file.exists() and file.read_bytes() != text.encode() and not force:
         raise StoreError(f"{file} exists and differs; compare it with --print, or replace it with --force")
     file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(file, text)
     file.chmod(0o644)
     systemctl = "systemctl" if system else "systemctl --user"
-    say(f"Wrote {file}\nNext: {systemctl} daemon-reload && {systemctl} enable --now siud")
+    say(f"Wrote {file}\nNext: {systemctl} daemon-reload && {systemctl} enable --now {file.stem}")
     if not system:
         say("To keep it running after you log out: loginctl enable-linger")
     elif not owner:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.errors import UsageError
+from ..core.telling import move_line
 from ..core.text import one_line
 from .console import ProgressLines, say, warn
 from .options import home_of, settings_of
-from .screen import move_line
 
 if TYPE_CHECKING:
     from ..configs.schema import Settings
@@ -19,7 +19,7 @@ def _tell_hooks(home: "Home", settings: "Settings") -> None:
     from ..daemon.hooks import run_hooks
 
     with ProgressLines() as progress:
-        run_hooks(home, settings.hooks, progress, warn)
+        run_hooks(home, settings, progress, warn)
 
 
 def rollback(

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from ..core.errors import BusyError
+from ..core.telling import local
 from ..core.text import counted, in_bytes
-from .console import ProgressLines, local, say, say_json, warn
+from .console import ProgressLines, say, say_json, warn
 from .options import AsJson, home_of, settings_of
 
 
@@ -83,4 +84,4 @@ def restore(
     with ProgressLines(announce=False) as progress:
         found = backups.restore(home, directory.absolute(), progress, replace=force)
         say(f"Restored {home.root} as it was at {local(found.made)}, with {found.version or 'no version'}.")
-        run_hooks(home, settings_of(context).hooks, progress, warn)
+        run_hooks(home, settings_of(context), progress, warn)

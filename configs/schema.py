@@ -97,6 +97,8 @@ class MemorySettings(_Section):
 class BenchSettings(_Section):
     consistency: str = Field(default="cross-encoder/nli-deberta-v3-small", min_length=1)
     embedder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    judge: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    judge_model: str = "default"
 
 
 class ClusterSettings(_Section):

@@ -122,8 +122,9 @@ class Citation:
         if not (self.article and self.verified):
             return f"Unverified: {self.warning}."
         article = self.article
-        day = article.published and article.published.date().isoformat()
-        return f"Verified: {', '.join(filter(None, [article.title or f'article {article.id}', day, article.url]))}"
+        day = article.published.date().isoformat() if article.published else None
+        parts = (article.title or f"article {article.id}", day, article.url)
+        return f"Verified: {', '.join(filter(None, parts))}"
 
 
 @dataclass(frozen=True)

@@ -16,18 +16,25 @@ from .text import content_words
 
 # The share of their distinct words that two editions of one story have in common.
 MIN_LIKENESS = 0.5
-# A sentence that sells something is about the story if it shares so many of its words with the other sentences.
+# A sentence that sells something is about the story if it shares so many of its words with the other
+# sentences.
 ON_TOPIC = 0.5
 
 _TOKEN = re.compile(r"(?<!\w)[-−]?\d+(?:[.,:]\d+)*|\w+|[%$€£¥]")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|(?<=[.!?][\"”’')])\s+|\s+[|·•]\s+")
-_LABEL = r"(?:ads?|advert(?:isement)?s?|sponsor(?:ed)?(?: (?:content|post|message|link))?|promo(?:ted|tion)?|anzeige)"
+_LABEL = (
+    r"(?:ads?|advert(?:isement)?s?|sponsor(?:ed)?(?: (?:content|post|"
+    r"message|link))?|promo(?:ted|tion)?|anzeige)"
+)
 _ADVERTISEMENT = re.compile(
-    rf"(?im)^[\[(]?{_LABEL}[\])]?:?\n.*|(?:^|(?<=[.!?] ))(?:[\[(]{_LABEL}[\])]|{_LABEL} ?(?::|[-–—|] )|sponsored by ).*"
+    rf"(?im)^[\[(]?{_LABEL}[\])]?:?\n.*|(?:^|(?<=[.!?] ))(?:[\[(]{_LABEL}[\])]|"
+    rf"{_LABEL} ?(?::|[-–—|] )|sponsored by ).*"
 )
 _SELLING = re.compile(
-    r"(?i)^(?:buy|shop|save|try|get|order|book|subscribe|sign up|download|follow|visit|join|click|donate|discover|"
-    r"read (?:more|also|next)|related|see also)\b|\d ?% off\b|\b(?:use|promo|discount) code\b|\bfree (?:trial|shipping)\b"
+    r"(?i)^(?:buy|shop|save|try|get|order|book|subscribe|sign up|download|"
+    r"follow|visit|join|click|donate|discover|"
+    r"read (?:more|also|next)|related|see also)\b|\d ?% off\b|\b(?:use|promo|"
+    r"discount) code\b|\bfree (?:trial|shipping)\b"
     r"|\bbrought to you by\b|\bsponsored by\b|\bour (?:newsletter|sponsor)\b"
 )
 _TIME = (
@@ -40,11 +47,17 @@ _TIME = (
 _TIMES = rf"{_TIME}(?:[ ,.]{{1,3}}{_TIME}){{0,12}}"
 _COUNTER = r"(?:comments?|views?|points?|shares?|likes?|replies|reads)"
 _STAMP = re.compile(
-    rf"(?im)(?:^|(?<=[.!?|·•–—-] )|(?<=[(\[]))(?:(?:this )?(?:page|story|article) (?:was )?)?(?:(?:last|first) )?"
+    r"(?im)(?:^|(?<=[.!?|·•–—-] )|"
+    r"(?<=[(\[]))(?:(?:this )?(?:page|story|article) (?:was )?)?(?:(?:last|first) )?"
     rf"(?:updated?|published|posted|modified|edited|generated|retrieved|fetched):? {_TIMES}"
     rf"|^\W{{0,3}}(?:\d{{1,2}}:\d\d|\d+ \w+ ago)(?:[ ,.]{{1,3}}{_TIME}){{0,12}}\W{{0,3}}$"
     rf"|^{_TIMES},? \d{{1,2}}:\d\d(?:[ ,.]{{1,3}}{_TIME}){{0,3}}\W{{0,3}}$"
-    rf"|(?:^|(?<=[.!?|·•] )|(?<=[(\[]))(?:# )?(?:\d[\d,.]*k? {_COUNTER}|{_COUNTER}:? \(?\d[\d,.]*k?)(?=\W{{0,3}}$|[.)\]]| [|·•])"
+    rf"|(?:^|(?<=[.!?|·•] )|(?<=[(\[]))(?:# )?(?:\d[\d,.]*k? {_COUNTER}|{_COUNTER}:? \(?\d[\d,.]*k?)"
+    r"(?=\W{0,3}$|[.)\]]|"
+    r""
+    r""
+    r""
+    r" [|·•])"
 )
 
 

@@ -6,7 +6,6 @@ from datetime import timedelta
 from ..core.stages import MoveKind, StageState
 from ..core.text import counted, in_bytes
 from ..gate.remedy import next_try
-from .hooks import complaint
 from .status import DaemonState, Status
 
 # Before that, siud's own next try may well succeed.
@@ -29,13 +28,16 @@ def _needs(status: Status) -> Iterator[str]:
     if status.setbacks >= MANY_SETBACKS and status.backlog.work and status.last:
         yield f"{status.setbacks} stages in a row have not been promoted; see `siud stages`"
     if stubborn := status.backlog.stubborn:
-        yield f"the model still recites {counted(stubborn, 'superseded passage')}; run `siud retry`, or roll back"
+        yield (
+            f"the model still recites {counted(stubborn, 'superseded passage')}; "
+            "run `siud retry`, or roll back"
+        )
     for feed in status.feeds:
         if feed.failing_since and status.now - feed.failing_since > LONG_FAILING:
             days = (status.now - feed.failing_since).days
             yield f"feed {feed.id} has failed for {counted(days, 'day')}: it {feed.error}; mend or remove it"
     for notice in status.failed_hooks:
-        yield f"{complaint(notice, notice.error or '')}; its output is in the log"
+        yield f"{notice.error}; see the log"
     if status.disk.free < status.disk.needed and not status.step:
         yield (
             f"{in_bytes(status.disk.free)} of disk are free, and the next version needs "

@@ -13,7 +13,7 @@ from ..core.errors import StoreError, UsageError, brief
 from ..core.progress import Listener, begin
 from ..core.stages import Move, MoveKind
 from ..core.text import fingerprint
-from ..stores import disk, integrity, moves, stages, versions
+from ..stores import adapters, disk, integrity, moves, stages, versions
 from ..stores.database import copy_database, open_database, replace_database
 from ..stores.home import Home
 from . import work
@@ -48,6 +48,8 @@ def back_up(home: Home, settings: Settings, to: Path, listener: Listener) -> Bac
         if version and (damage := versions.damage(to / version)):
             problem = damage[0].replace(str(to), str(home.models))
             raise StoreError(f"{problem}; `siud rollback` leaves it, and a backup can then be made")
+        for file in adapters.files(home):
+            shutil.copyfile(file, to / file.name)
         files = [file for file in to.iterdir() if file.is_file()]
         for path in (*files, *((to / version).iterdir() if version else ()), to / (version or "")):
             disk.flush(path)
@@ -150,6 +152,7 @@ def restore(home: Home, backup: Path, listener: Listener, *, replace: bool) -> B
             ):
                 questions.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(backup / _MUST_HOLD, questions)
+            adapters.bring_in(home, backup)
             disk.write_atomically(home.settings, (backup / _SETTINGS).read_text("utf-8"))
             replace_database(home.database, staged)
         finally:

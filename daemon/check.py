@@ -9,7 +9,7 @@ from ..core.errors import SettingsError, SourceError, StoreError, brief
 from ..core.learning import Question
 from ..core.progress import Listener, begin
 from ..core.stages import StageState
-from ..stores import integrity, moves, stages, versions
+from ..stores import adapters, integrity, moves, stages, versions
 from ..stores.home import Home
 from .access import opened
 
@@ -88,6 +88,7 @@ def check(home: Home, listener: Listener) -> Findings:
                 notes.append(f"the database knows nothing of {', '.join(strangers)}, which gc leaves alone")
     except StoreError as error:
         problems.append(str(error))
+    problems += adapters.damage(home)
     names = sorted({*versions.names(home), versions.linked(home) or ""} - {""})
     tick = begin(listener, "Verifying the versions")
     for number, name in enumerate(names, 1):

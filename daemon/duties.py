@@ -97,7 +97,7 @@ class Duties:
             with suppress(SiudError):
                 self.settings = self.settings.model_copy(update={"model": read_settings(home.settings).model})
         settings = self.settings
-        run_hooks(home, settings.hooks, self._learning, log.warning)
+        run_hooks(home, settings, self._learning, log.warning)
         if self.next_stage and self.next_stage <= now:
             self._stage(settings)
         elif time.monotonic() >= self._house_due:
@@ -106,7 +106,7 @@ class Duties:
         else:
             return
         self._house_due = time.monotonic() + HOUSEKEEPING_SECONDS
-        run_hooks(home, self.settings.hooks, self._learning, log.warning)
+        run_hooks(home, self.settings, self._learning, log.warning)
 
     def _stage(self, settings: Settings) -> None:
         """A failure that is on record is the timetable's to answer, and no trouble of the daemon's."""

@@ -1,12 +1,16 @@
 """The worker's jobs other than a stage."""
 
+from ..core.errors import StoreError, brief
 from ..core.learning import Source
 from ..core.progress import Listener, begin
-from ..engine.checkpoints import count_weights, pin
+from ..engine.checkpoints import count_weights, load_chat, pin
 from ..engine.devices import Device
+from ..engine.gguf_file import write_gguf
 from ..engine.model import open_model
+from ..engine.modelfile import modelfile
 from ..replay.regenerate import regenerate
 from ..stores import versions
+from .export import Export
 from .plan import Fitness, Salvage
 
 
@@ -40,6 +44,17 @@ def try_model(name: str, device: Device, listener: Listener) -> None:
     begin(listener, f"Trying {name}")
     with open_model(pin(Source(name)), device, base=True):
         pass
+
+
+def to_gguf(order: Export, _: Device, listener: Listener) -> tuple[str]:
+    """Returns the Modelfile's text."""
+    begin(listener, f"Exporting {order.version.name}")
+    chat = load_chat(Source(str(order.version)))
+    try:
+        write_gguf(order.version, chat, order.kind, f"siud {order.version.name}", order.file)
+    except OSError as error:
+        raise StoreError(f"{order.file.parent} cannot be written: {brief(error)}") from None
+    return (modelfile(chat, order.named),)
 
 
 def size_up(name: str, device: Device, listener: Listener) -> Fitness:

@@ -11,6 +11,7 @@ from ..stores import moves, snapshots, stages, versions
 from ..stores.home import Home
 from . import work
 from .access import opened
+from .export import outlived
 
 # How long a rejected candidate, or the steps of an interrupted stage, wait to be taken up.
 KEPT_FOR = timedelta(days=7)
@@ -39,8 +40,9 @@ def garbage(home: Home, settings: Settings, *, running: bool = False) -> list[Ga
         promoted = list(stages.with_versions(database))
         line = list(stages.lineage(database, moves.standing(database)[0]))
         relied_on = snapshots.relied_on(database)
-        offer = stages.offered(database)
-    kept = spared(promoted, line, settings.storage.keep_versions) | {versions.linked(home)}
+        offer, previous = stages.offered(database), moves.previous(database)
+    # A consumer may still be loading the one that the link named before.
+    kept = spared(promoted, line, settings.storage.keep_versions) | {versions.linked(home), previous}
     old = [name for name in versions.names(home) if name in promoted and name not in kept]
     relied_on = [name for name in relied_on if name in old][: settings.storage.keep_versions]
     found = [home.models / name for name in old if name not in relied_on]
@@ -79,6 +81,8 @@ def collect(home: Home, settings: Settings) -> list[Garbage]:
             versions.remove_scrap(one.path)
         else:
             versions.remove(home, one.path.name)
+    for file in outlived(home, set(versions.names(home))):
+        file.unlink(missing_ok=True)
     with opened(home) as database:
         snapshots.keep_only(database, {*versions.names(home), moves.standing(database)[0] or ""})
         if (offer := stages.offered(database)) and not versions.candidate(home, offer.id).exists():

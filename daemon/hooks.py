@@ -1,4 +1,4 @@
-"""The user's own commands. They run when all is stored and nothing is locked, so they can undo nothing."""
+"""The export and the user's hooks. They run when all is stored and unlocked, so they can undo nothing."""
 
 import os
 import signal
@@ -7,25 +7,27 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ..configs.schema import HookSettings
+from ..configs.schema import Settings
+from ..core.errors import SiudError, StoppedError, brief
 from ..core.progress import Listener, Progress
 from ..core.stages import Event
 from ..stores import disk, events
 from ..stores.events import Notice
 from ..stores.home import Home
 from .access import opened
+from .export import follow_link
 
 
 def setting_of(event: Event) -> str:
     return "after_rejection" if event is Event.REJECTION else "after_promotion"
 
 
-def complaint(notice: Notice, error: str) -> str:
+def _complaint(notice: Notice, error: str) -> str:
     about = notice.version or (f"stage {notice.stage}" if notice.stage else "the base")
     return f"hooks.{setting_of(notice.event)}, run for {about}, {error}"
 
 
-def run_hooks(home: Home, settings: HookSettings, listener: Listener, warn: Callable[[str], None]) -> None:
+def run_hooks(home: Home, settings: Settings, listener: Listener, warn: Callable[[str], None]) -> None:
     """For every event since the last call. One that was cut short is run again."""
     if not (held := disk.lock(home.state / "hooks.lock", wait=False)):
         return
@@ -35,12 +37,25 @@ def run_hooks(home: Home, settings: HookSettings, listener: Listener, warn: Call
                 if not (waiting := events.untold(database)):
                     return
             notice = waiting[0]
-            command = getattr(settings, setting_of(notice.event))
-            error = _run(command, home, notice, settings.timeout_seconds, listener) if command else None
-            if error:
-                warn(complaint(notice, error))
+            errors = [_export(home, settings, listener) if notice.event is not Event.REJECTION else None]
+            if command := getattr(settings.hooks, setting_of(notice.event)):
+                failed = _run(command, home, notice, settings.hooks.timeout_seconds, listener)
+                errors.append(failed and _complaint(notice, failed))
+            if error := "; ".join(filter(None, errors)) or None:
+                warn(error)
             with opened(home) as database:
                 events.told(database, notice, error)
+
+
+def _export(home: Home, settings: Settings, listener: Listener) -> str | None:
+    """Before the hook, which may want the file."""
+    try:
+        follow_link(home, settings, listener)
+    except StoppedError:
+        raise
+    except (SiudError, OSError) as error:
+        return f"export.gguf failed: {error if isinstance(error, SiudError) else brief(error)}"
+    return None
 
 
 def _run(command: str, home: Home, notice: Notice, seconds: float, listener: Listener) -> str | None:

@@ -103,7 +103,8 @@ class Scribe:
             else:
                 memories.conclude(database, conversation, Update(), "unreadable")
                 return [
-                    f"the writer's notes on conversation {conversation.id} were unreadable {MAX_UNREADABLE} times"
+                    f"the writer's notes on conversation {conversation.id} "
+                    f"were unreadable {MAX_UNREADABLE} times"
                 ]
         return []
 

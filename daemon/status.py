@@ -109,7 +109,7 @@ def read_status(home: Home, settings: Settings) -> Status:
             daemon=DaemonState.RUNNING if alive else DaemonState.DEAD if presence else DaemonState.STOPPED,
             pid=presence.pid if presence and alive else None,
             troubles=presence.troubles if presence and alive else [],
-            failed_hooks=[n for n in events.failed(database) if getattr(settings.hooks, setting_of(n.event))],
+            failed_hooks=[notice for notice in events.failed(database) if _still_set(settings, notice)],
             disk=Disk(
                 versions.size(home.models),
                 versions.size(home.state),
@@ -120,6 +120,11 @@ def read_status(home: Home, settings: Settings) -> Status:
             or base_problem(base, settings)
             or (f"{damage[0]}; run `siud rollback`" if damage else None),
         )
+
+
+def _still_set(settings: Settings, notice: Notice) -> bool:
+    exports = settings.export.gguf and (notice.error or "").startswith("export.")
+    return bool(exports or getattr(settings.hooks, setting_of(notice.event)))
 
 
 def _behind(queued: int, judged: list[Stage]) -> float | None:

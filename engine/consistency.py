@@ -4,6 +4,7 @@ UniEval, a T5 model, reads the whole source and is asked yes or no. An NLI model
 article, so it is shown only the sentences that share the most words with the claim.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from statistics import fmean
 from typing import Any
@@ -53,6 +54,14 @@ class Consistency:
         """0 for an empty text."""
         judge = self._ask if self._asks else self._entail
         return fmean([judge(claim, source) for claim in _split(text)] or [0.0])
+
+    @torch.inference_mode()
+    def relations(self, pairs: Sequence[tuple[str, str]]) -> list[str]:
+        """The label of each premise and claim."""
+        if self._asks:
+            raise ModelError("bench.consistency must be an NLI model to tell a contradiction")
+        names = {index: label for label, index in self._labels.items()}
+        return [names[int(self._model(**self._encode(NLI_TOKENS, *pair)).logits.argmax())] for pair in pairs]
 
     def _entail(self, claim: str, source: str) -> float:
         inputs = self._encode(NLI_TOKENS, evidence(claim, source), claim)

@@ -1,4 +1,4 @@
-"""A version's small files: the base model's own, changed only so far that every consumer reads them rightly."""
+"""A version's small files: the base model's own, changed only so that every consumer can read them."""
 
 import json
 import shutil

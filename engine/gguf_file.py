@@ -21,7 +21,10 @@ _ARCHITECTURES = {
 }
 _F32, _F16 = gguf.GGMLQuantizationType.F32, gguf.GGMLQuantizationType.F16
 # llama.cpp splits text by rules that it knows by name. These are tokenizer.json's steps for each.
-_SPLIT = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|%s| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+_SPLIT = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|%s| "
+    r"?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 _SPLITTERS = {
     ("words",): "gpt-2",
     ("digits", "words"): "smollm",
@@ -140,7 +143,8 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, chat: Chat, size: int) -> None:
     splitter = _SPLITTERS.get(tuple(map(_step, first.get("pretokenizers", [first]))))
     if whole["model"]["type"] != "BPE" or not splitter:
         raise ModelError(
-            f"this model's tokenizer ({type(tokenizer).__name__}) cannot be exported, only those of GPT-2, SmolLM, "
+            f"this model's tokenizer ({type(tokenizer).__name__}) cannot be "
+            "exported, only those of GPT-2, SmolLM, "
             "Qwen and Llama 3; use llama.cpp's convert_hf_to_gguf.py on the version's directory"
         )
     texts = {number: text for text, number in tokenizer.get_vocab().items()}

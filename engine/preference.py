@@ -1,8 +1,8 @@
 """Direct preference optimisation.
 
 Its gradient is that of the tokens' cross-entropy, with a weight on each chosen reply and the opposite on each
-rejected one. So a pass without gradients finds the weights, and an ordinary step does the rest: on any device,
-and however the pairs are spread over packs and processes.
+rejected one. So a pass without gradients finds the weights, and an ordinary step does the rest: on any
+device, and however the pairs are spread over packs and processes.
 """
 
 from collections.abc import Iterator, Sequence

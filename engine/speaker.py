@@ -1,7 +1,7 @@
 """Replies for people and their programs: the recital first, and then the answer as it is written.
 
-A version is asked for its recital by the last turn alone, and greedily, which is how the gate passed it. So no
-system prompt, earlier turn or temperature can spoil it. The answer then sees the whole conversation.
+A version is asked for its recital by the last turn alone, and greedily, as the gate asked it. So no system
+prompt, earlier turn or temperature can spoil it. The answer then sees the whole conversation.
 """
 
 from collections.abc import Generator, Iterator, Sequence

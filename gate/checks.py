@@ -9,7 +9,7 @@ from ..core.verdict import Aspect, Check, Verdict
 from .chance import paired_drop, share_allowance
 from .evidence import Evidence, Marks, Share
 
-FALSE_RECALL, NEW_PASSAGES = "false recall", "new passages"
+FALSE_RECALL, NEW_PASSAGES, GENERAL_FACTS = "false recall", "new passages", "general facts"
 # With fewer, it may be chance that no probe draws its recital.
 MIN_PROBES_FOR_ANSWERS = 8
 # Slow loss is allowed so many times what one stage may lose.
@@ -104,7 +104,7 @@ def _general(evidence: Evidence, settings: GateSettings) -> Iterator[Check]:
     right = f"It answers {sum(seen.facts)} of {len(seen.facts)} general questions"
     drop, chance = paired_drop(base.facts, seen.facts)
     most = max(settings.max_general_drop + chance, paired_drop(base.facts, parent.facts)[0])
-    yield _most(aspect, "general facts", drop, most, f"{right} (the base model {sum(base.facts)}).")
+    yield _most(aspect, GENERAL_FACTS, drop, most, f"{right} (the base model {sum(base.facts)}).")
     if parent != base:
         drop, chance = paired_drop(parent.facts, seen.facts)
         most = settings.max_general_drop / 2 + chance

@@ -13,8 +13,10 @@ _UNREAL = re.compile(
     r"(?i)\b(?:if|unless|wish|imagine|pretend|suppose|whether|translate|says?|said|thinks|asked|claims?)\b"
 )
 _FILLER = (
-    "hi|hello|hey|there|oh|well|so|and|but|yes|yeah|no|ok|okay|also|actually|anyway|btw|by the way|fyi|now|sadly|"
-    "recently|currently|today|yesterday|(?:last|this) \\w+|(?:please )?(?:remember|note|know)(?: that)?|just so you know|"
+    "hi|hello|hey|there|oh|well|so|and|but|yes|yeah|no|ok|okay|also|"
+    "actually|anyway|btw|by the way|fyi|now|sadly|"
+    "recently|currently|today|yesterday|(?:last|this) \\w+|(?:please "
+    ")?(?:remember|note|know)(?: that)?|just so you know|"
     "you should know(?: that)?"
 )
 _LEAD = re.compile(rf"(?i)^(?:(?:{_FILLER})\W+)+(?=(?:i|we|my|our)\b)")
@@ -88,4 +90,4 @@ def apart(clause: str) -> list[str]:
 
 def as_fact(clause: str) -> str:
     text = re.sub(r"\bi\b", "I", _LEAD.sub("", clause)).strip(" .!,")
-    return f"{text[:1].upper()}{text[1:]}."
+    return text[:1].upper() + text[1:] + "." * (not text.endswith(('."', ".”")))

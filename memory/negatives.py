@@ -1,4 +1,4 @@
-"""The writer's lessons: for each prompt the right reply, and a wrong one that differs from it in one thing."""
+"""The writer's lessons: for each prompt the right reply, and a wrong one that differs in one thing."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,12 +12,14 @@ from .support import VERBS, stems, supports
 from .topics import Topic, topic_of
 from .writer import MOST_LINES, reply
 
+# Many a piece has no fact only because its noted one failed the check, and all of them would teach silence.
+EMPTY_SHARE = 0.15
 _FIGURES = ("two", "three", "four", "five", "six", "ten", "12", "20", "35")
 _FIGURE = re.compile(rf"\b(?:\d+|{'|'.join(_FIGURES)})\b")
 
 
 def aligned(conversation: Labelled) -> dict[Piece, list[str]]:
-    """Each piece with the noted facts that it is the best support for. Facts that none supports are left out."""
+    """Each piece with the noted facts that it supports best. Facts that none supports are left out."""
     found: dict[Piece, list[str]] = {piece: [] for piece in pieces(conversation.turns)}
     for noted in conversation.facts:
         for sentence in re.split(r"(?<=\.) (?=[A-Z])", noted.text):
@@ -42,7 +44,7 @@ class Lessons:
                     f for other, theirs in own.items() if other.speaker != piece.speaker for f in theirs
                 ]
                 right, wrong = facts[:MOST_LINES], self._wrong(facts[:MOST_LINES], others or self._facts)
-                if wrong != right:
+                if wrong != right and (right or self._random.random() < EMPTY_SHARE):
                     yield Preference(*(reply(piece.prompt, "\n".join(f) or NOTHING) for f in (right, wrong)))
 
     def judging(self) -> Iterator[Preference]:

@@ -13,7 +13,10 @@ from .clauses import sentences_of, speaks_of_self
 NOTHING, CHANGED, BOTH = "None", "Changed", "Both"
 PIECE_WORDS, QUESTION_WORDS = 70, 20
 
-_NOTING = "List what the speaker says about themselves, one short fact on each line. If there is nothing, write None."
+_NOTING = (
+    "List what the speaker says about themselves, one short fact on "
+    "each line. If there is nothing, write None."
+)
 _NOTES = (
     Pair(
         "Hi! I'm a welder and my wife and I keep two goats. You?",

@@ -14,7 +14,7 @@ MOST_WORDS = 300
 
 
 def relevant(facts: Sequence[Fact], turn: str, most_words: int = MOST_WORDS) -> list[Fact]:
-    """All, if they fit. Otherwise those with the turn's rarest words, then home, job and such, then the newest."""
+    """All, if they fit. Else first those with the turn's rarest words, then the topics, then the newest."""
     if sum(len(fact.text.split()) for fact in facts) <= most_words:
         return list(facts)
     own, asked = {fact: stems(fact.text) for fact in facts}, stems(turn)
@@ -32,9 +32,9 @@ def relevant(facts: Sequence[Fact], turn: str, most_words: int = MOST_WORDS) -> 
     return chosen
 
 
-def reminded(prompt: Prompt, facts: Sequence[Fact]) -> Prompt:
+def reminded(prompt: Prompt, facts: Sequence[Fact], most_words: int = MOST_WORDS) -> Prompt:
     """The facts follow the system prompt."""
-    chosen = relevant(facts, prompt.text)
+    chosen = relevant(facts, prompt.text, most_words)
     if not chosen:
         return prompt
     parts = [prompt.system or "You are a helpful assistant."]

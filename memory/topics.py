@@ -24,33 +24,47 @@ class Topic(Enum):
 
 
 _JOBS = (
-    "accountant actor actress analyst architect artist assistant attorney baker banker barber barista bartender "
+    "accountant actor actress analyst architect artist assistant "
+    "attorney baker banker barber barista bartender "
     "biologist builder butcher carpenter cashier chef chemist cleaner clerk consultant cook dentist designer "
     "developer doctor driver editor electrician engineer farmer firefighter florist gardener hairdresser "
     "journalist judge lawyer lecturer librarian manager mechanic midwife musician nurse officer paramedic "
-    "pharmacist photographer physician physiotherapist pilot plumber professor programmer receptionist researcher "
+    "pharmacist photographer physician physiotherapist pilot plumber "
+    "professor programmer receptionist researcher "
     "salesman scientist secretary soldier student surgeon tailor teacher technician therapist translator vet "
     "veterinarian waiter waitress welder writer"
 ).replace(" ", "|")
 _PETS = (
-    "pet dog puppy cat kitten bird parrot budgie rabbit bunny hamster guinea horse fish goldfish turtle tortoise "
+    "pet dog puppy cat kitten bird parrot budgie rabbit bunny hamster "
+    "guinea horse fish goldfish turtle tortoise "
     "snake lizard gecko ferret beagle poodle terrier retriever labrador lab spaniel collie husky corgi pug "
     "dachshund greyhound shepherd bulldog tabby"
 ).replace(" ", "|")
-_I = r"(?:i|we)(?:'m|'re|'ve| am| are| have)?(?: (?:just|now|also|still|currently|recently|finally|actually|been))*"
+_I = (
+    r"(?:i|we)(?:'m|'re|'ve| am| are| have)?(?: (?:just|now|also|still|"
+    r"currently|recently|finally|actually|been))*"
+)
 _SOMEWHERE = r"(?!(?:an?|my|our|this|that|some|another|be|get)\b|the (?-i:[a-z]))\w"
 _PATTERNS = {
     Topic.MOVE: rf"{_I} (?:(?:mov|relocat)(?:ed|ing)(?: \w+)? to|settled in) {_SOMEWHERE}"
     rf"|{_I} (?:live|living) in {_SOMEWHERE}.*\b(?:now|these days)|i now live in|my new home(?: ?town)? is",
-    Topic.HOME: rf"{_I} (?:live|living|reside|based)(?: here)? in (?:an? (?:\w+ )+(?:called|named) )?{_SOMEWHERE}",
-    Topic.TOWN: rf"(?:{_I} (?:come )?from|my home(?: ?town)? is(?: in)?) {_SOMEWHERE}|{_I} work in (?-i:[A-Z][a-z])",
-    Topic.JOB: rf"{_I} (?:(?:started )?work(?:ing)? as|(?:got|have) a (?:new )?job as|teach)\b|my (?:new )?job is"
+    Topic.HOME: (
+        rf"{_I} (?:live|living|reside|based)(?: here)? in (?:an? "
+        rf"(?:\w+ )+(?:called|named) )?{_SOMEWHERE}"
+    ),
+    Topic.TOWN: (
+        rf"(?:{_I} (?:come )?from|my home(?: ?town)? is(?: in)?) "
+        rf"{_SOMEWHERE}|{_I} work in (?-i:[A-Z][a-z])"
+    ),
+    Topic.JOB: rf"{_I} (?:(?:started )?work(?:ing)? as|(?:got|have) a (?:new "
+    r")?job as|teach)\b|my (?:new )?job is"
     rf"|{_I} (?:became |become )?an? (?:[\w-]+ ){{0,2}}(?:{_JOBS})\b",
     Topic.EMPLOYER: rf"{_I} (?:(?:started )?work(?:ing)? (?:at|for)|(?:got|have) a (?:new )?job at) ",
     Topic.NAME: r"my name(?: is|'s) |i(?:'m| am) (?-i:[A-Z][a-z]+)(?<!an|sh|se|ch|ic|im)\W*$",
     Topic.AGE: rf"{_I} (?:turned )?\d{{1,3}}(?: years old| now| today)?\W*$",
     Topic.STATUS: rf"{_I} (?:got )?(?:single|married|engaged|divorced|widowed)\b",
-    Topic.PET: rf"(?:{_I}(?: (?:have|own|got|keep|adopted|live with))? (?:an?|my|our|one|two|three|\d) |(?:my|our) )"
+    Topic.PET: rf"(?:{_I}(?: (?:have|own|got|keep|adopted|live with))? (?:an?|"
+    r"my|our|one|two|three|\d) |(?:my|our) )"
     rf"(?:[\w-]+ ){{0,3}}(?:{_PETS})s?\b(?! (?:person|lover))",
 }
 _DENIED_NOW = re.compile(r"(?i)\bno longer\b|\bany ?more\b")

@@ -24,7 +24,7 @@ from .writer import judged_outdated, revise, take_notes
 
 # Shares of the rate that memorises news. These lessons are to generalise, and DPO drifts at a high one.
 SFT_RATE, DPO_RATE = 0.4, 0.08
-STEP_TOKENS = 1024
+STEP_TOKENS = 768
 # After SFT, DPO gets this share of the conversations, since a pair costs about as much as four examples.
 DPO_SHARE = 0.25
 # The share of their stems that two facts must have in common to count as one.
@@ -86,6 +86,7 @@ def train(order: Tuning, base: Source, device: Device, listener: Listener) -> in
     random, conversations = Random(order.seed), order.training
     settings = order.settings.model_copy(update={"step_tokens": max(STEP_TOKENS, order.settings.step_tokens)})
     trainer = Trainer(base, device, settings, order.seed)
+    trainer.step_tokens = settings.step_tokens
     if order.method is not Method.DPO:
         for lessons in _rounds(conversations, random):
             _share_start(trainer, lessons)

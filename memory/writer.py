@@ -1,4 +1,4 @@
-"""The memory's writer: from a closed conversation and the facts so far, to what is added, replaced and removed."""
+"""The memory's writer: from a conversation and the facts so far, to what is added, replaced and removed."""
 
 import math
 import re
@@ -28,7 +28,8 @@ class Notes:
     facts: tuple[Turn, ...]
     """Only those that the conversation supports."""
     readable: bool
-    unsupported: int
+    written: tuple[Turn, ...]
+    """The model's own lines, unchecked."""
 
 
 def take_notes(
@@ -61,18 +62,19 @@ def _lines(written: Completion) -> list[str]:
 
 def _checked(own: Sequence[Piece], written: Sequence[Completion]) -> Notes:
     facts: list[Turn] = []
-    unsupported, readable = 0, not own
+    raw: list[Turn] = []
+    readable = not own
     heard = stems(" ".join(piece.said for piece in own if piece.speaker == Party.USER))
     for piece, lines in zip(own, map(_lines, written), strict=True):
         readable |= any(len(line.split()) <= 2 * FACT_WORDS for line in lines)
         offered = [as_fact(part) for line in lines if line.strip(".") != NOTHING for part in clauses(line)]
         kept = [fact for fact in offered if well_formed(fact) and supports(piece.said, piece.asked, fact)]
-        unsupported += len(offered) - len(kept)
+        raw += [Turn(piece.speaker, line) for line in lines if line.strip(".") != NOTHING]
         for fact in [*_verbatim(piece), *kept]:
             # Small models take what they are told for their own life.
             if piece.speaker != Party.ASSISTANT or not (stems(fact) & heard or topic_of(fact)):
                 facts.append(Turn(piece.speaker, fact))
-    return Notes(tuple(facts), readable, unsupported)
+    return Notes(tuple(facts), readable or bool(facts), tuple(raw))
 
 
 def _verbatim(piece: Piece) -> Iterator[str]:

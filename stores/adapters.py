@@ -1,6 +1,7 @@
 """The adapter of the memory's writer: one file, named by a record that is replaced in one step."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -35,6 +36,23 @@ def adopt(home: Home, base: Source, about: Mapping[str, object]) -> None:
     for file in home.writer.glob("*.safetensors"):
         if file.name != name:
             file.unlink()
+
+
+def files(home: Home) -> list[Path]:
+    """For a backup: the adapter, and then its record. Nothing if it is damaged."""
+    record = home.writer / RECORD
+    return (
+        [home.writer / json.loads(record.read_bytes())["file"], record]
+        if record.exists() and not damage(home)
+        else []
+    )
+
+
+def bring_in(home: Home, backup: Path) -> None:
+    if (backup / RECORD).exists():
+        record = json.loads((backup / RECORD).read_bytes())
+        shutil.copyfile(backup / record.pop("file"), candidate(home))
+        adopt(home, Source(record["base"], record["revision"]), record)
 
 
 def damage(home: Home) -> list[str]:

@@ -61,7 +61,8 @@ def _give_back_text(database: Database, batch: Sequence[tuple[Document, Sequence
     """What a user adds again is wanted again: failed and retired passages are queued, lost ones replayed."""
     texts = {fingerprint(document.text): (document, cuts) for document, cuts in batch if not document.key}
     wanting = database.rows(
-        """SELECT id, fingerprint FROM articles WHERE fingerprint IN ? AND state != 'superseded' AND (state = 'failed' OR id IN (
+        """SELECT id, fingerprint FROM articles WHERE fingerprint IN ? AND state != 'superseded'
+            AND (state = 'failed' OR id IN (
                SELECT article FROM passages WHERE state IN ('retired', 'dropped')
                OR id IN (SELECT passage FROM buffer WHERE health = 'lost')))""",
         list(texts),

@@ -33,6 +33,14 @@ def move(origin: Path, to: Path) -> None:
     flush(to.parent)
 
 
+def link(file: Path, name: str) -> None:
+    fresh = file.with_name(f".{file.name}.new")
+    fresh.unlink(missing_ok=True)
+    # Relative, so that the home can be moved or mounted elsewhere.
+    fresh.symlink_to(name)
+    move(fresh, file)
+
+
 def write_atomically(file: Path, text: str) -> None:
     """For the owner's eyes alone."""
     temporary = file.with_name(f".{file.name}.new")

@@ -24,7 +24,8 @@ _RULES = {
     "slipped passages with no text": """
         SELECT id FROM passages JOIN buffer ON passage = id WHERE health = 'slipped' AND text IS NULL""",
     "passages that outlive their superseded article": """
-        SELECT id FROM passages WHERE state != 'superseded' AND article IN (SELECT article FROM supersessions)""",
+        SELECT id FROM passages WHERE state != 'superseded' AND article IN (SELECT article
+            FROM supersessions)""",
     "facts of no conversation of their user": """
         SELECT id FROM facts WHERE (conversation, "user") NOT IN (SELECT (id, "user") FROM conversations)""",
     "turns of a conversation that is over": """

@@ -98,7 +98,8 @@ class Items:
         if marks := {document.item: document.mark for document in self._documents if not document.retry}:
             self._database.rows(
                 """UPDATE items SET mark = found.mark, checked = ?
-                   FROM (SELECT unnest(?) AS item, unnest(?) AS mark) AS found WHERE items.item = found.item""",
+                   FROM (SELECT unnest(?) AS item, unnest(?) AS mark) AS found
+                       WHERE items.item = found.item""",
                 now(),
                 list(marks),
                 list(marks.values()),

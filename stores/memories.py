@@ -13,23 +13,18 @@ def _numbers(database: Database, of: str, count: int) -> range:
     return range(last + 1, last + count + 1)
 
 
-def add_turns(database: Database, user: str, turns: Sequence[Turn]) -> None:
-    """To the user's open conversation, or to a new one."""
+def add_turn(database: Database, user: str, turn: Turn, *, opens: bool) -> None:
+    """To the user's open conversation. With none, it opens one or is dropped."""
     with database.transaction():
         sql = """UPDATE conversations SET last_turn = ? WHERE "user" = ? AND state = 'open' RETURNING id"""
-        if not (found := database.column(sql, now(), user)):
+        if not (found := database.column(sql, now(), user)) and opens:
             found = list(_numbers(database, "conversation", 1))
-            database.insert(
-                "conversations", [{"id": found[0], "user": user, "state": "open", "last_turn": now()}]
-            )
-        first = database.value(
-            "SELECT coalesce(max(place), 0) + 1 FROM turns WHERE conversation = ?", found[0]
-        )
-        rows = [
-            {"conversation": found[0], "place": place, **vars(turn)}
-            for place, turn in enumerate(turns, first)
-        ]
-        database.insert("turns", rows)
+            sql = "INSERT INTO conversations VALUES (?, ?, 'open', ?, 0, NULL)"
+            database.rows(sql, found[0], user, now())
+        for number in found:
+            sql = """INSERT INTO turns SELECT $1, coalesce(max(place), 0) + 1, $2, $3 FROM turns
+                     WHERE conversation = $1"""
+            database.rows(sql, number, str(turn.speaker), turn.text)
 
 
 def close(database: Database, user: str) -> None:
@@ -48,7 +43,8 @@ def waiting_users(database: Database) -> list[str]:
 
 def next_closed(database: Database, user: str) -> Conversation | None:
     """The oldest: out of order, an old fact would replace a newer one."""
-    sql = """SELECT id, tries, error FROM conversations WHERE "user" = ? AND state = 'closed' ORDER BY id LIMIT 1"""
+    sql = """SELECT id, tries, error FROM conversations WHERE "user" = ? AND state = 'closed'
+        ORDER BY id LIMIT 1"""
     for number, tries, error in database.rows(sql, user):
         turns = database.rows("SELECT speaker, text FROM turns WHERE conversation = ? ORDER BY place", number)
         return Conversation(number, user, tuple(Turn(*turn) for turn in turns), tries, error)
@@ -109,7 +105,10 @@ def forget_facts(database: Database, user: str, ids: Sequence[int], tells: Calla
     """With the turns, not yet noted, that would bring them back."""
     with database.transaction():
         database.rows('DELETE FROM facts WHERE "user" = ? AND id IN ?', user, list(ids))
-        sql = 'SELECT conversation, place, text FROM turns JOIN conversations ON conversation = id WHERE "user" = ?'
+        sql = (
+            "SELECT conversation, place, text FROM turns JOIN conversations "
+            'ON conversation = id WHERE "user" = ?'
+        )
         for conversation, place, text in database.rows(sql, user):
             if tells(text):
                 database.rows("DELETE FROM turns WHERE conversation = ? AND place = ?", conversation, place)

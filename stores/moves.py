@@ -34,6 +34,15 @@ def standing(database: Database) -> tuple[str | None, str | None]:
     return None, None
 
 
+def previous(database: Database) -> str | None:
+    """The version that the link named before it last moved."""
+    made = stages.with_versions(database)
+    links: list[tuple[int, int, str | None]] = [(stage, 0, version) for version, (stage, _) in made.items()]
+    links += [(move.after_stage, number, move.link) for number, move in enumerate(recent(database)[::-1], 1)]
+    named = [link for *_, link in sorted(links, key=lambda one: one[:2])]
+    return next((link for link in reversed(named) if link != named[-1]), None)
+
+
 def announce(database: Database, move: Move) -> None:
     number = database.value("SELECT coalesce(max(id), 0) + 1 FROM moves")
     row = asdict(move) | {"id": number, "kind": move.kind.value, "at": stored(move.at), "done": False}

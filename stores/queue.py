@@ -61,7 +61,8 @@ def backlog(database: Database) -> Backlog:
     (counts,) = database.rows(
         f"""SELECT count(*) FILTER ({PENDING}), count(*) FILTER ({PENDING} AND successor IS NULL),
                 count(*) FILTER ({STUBBORN})
-            FROM withdrawn JOIN (SELECT id, article FROM passages) ON passage = id JOIN supersessions USING (article)"""
+            FROM withdrawn JOIN (SELECT id, article FROM passages) ON passage = id
+                JOIN supersessions USING (article)"""
     )
     return Backlog(passages, loaded(since), dropped, loaded(paused), *counts)
 

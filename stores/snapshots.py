@@ -93,7 +93,8 @@ def _reassemble(database: Database, ids: list[str]) -> None:
     rows = database.rows(
         """SELECT articles.id, fingerprint, list(passages.text ORDER BY passages.id)
            FROM articles JOIN passages ON article = articles.id
-           WHERE articles.id IN ? AND articles.state != 'superseded' AND articles.text IS NULL AND passages.text IS NOT NULL GROUP BY ALL""",
+           WHERE articles.id IN ? AND articles.state != 'superseded' AND articles.text IS NULL
+               AND passages.text IS NOT NULL GROUP BY ALL""",
         ids,
     )
     joined = ((name, mark, " ".join(map(body_of, parts))) for name, mark, parts in rows)

@@ -1,4 +1,4 @@
-"""Corrections and retractions: what leaves the buffer for good, and what a stage must still take from the model."""
+"""Corrections and retractions: what leaves the buffer for good, and what the model must still unlearn."""
 
 from collections.abc import Collection, Sequence
 
@@ -29,7 +29,7 @@ def is_learned(database: Database, article: str) -> bool:
 def supersede(
     database: Database, article: str, successor: str, bodies: Collection[str]
 ) -> tuple[set[str], set[str]]:
-    """The successor takes over the passages that have these bodies. Returns their bodies, and those that go."""
+    """The successor takes over the passages with these bodies. Returns their bodies, and those that go."""
     staying = database.column(
         """UPDATE passages SET article = ? WHERE article = ? AND body_fingerprint IN ?
            AND state IN ('learned', 'queued', 'repeat', 'retired') RETURNING body_fingerprint""",
@@ -74,7 +74,8 @@ def _withdraw(database: Database, ids: list[str], successor: str | None) -> None
     shared = database.rows(
         """SELECT own.id, arg_min(other.article, other.id) FROM passages AS own JOIN passages AS other
                ON own.body_fingerprint = other.body_fingerprint AND other.state = 'repeat'
-           WHERE own.article IN $1 AND own.state IN ('learned', 'queued') AND other.article NOT IN $1 GROUP BY own.id""",
+           WHERE own.article IN $1 AND own.state IN ('learned', 'queued') AND other.article NOT IN $1
+               GROUP BY own.id""",
         ids,
     )
     for passage, article in shared:
@@ -84,7 +85,7 @@ def _withdraw(database: Database, ids: list[str], successor: str | None) -> None
 
 
 def sweep(database: Database) -> None:
-    """Take the superseded passages out of every version's buffer. A stage that was running may have added some."""
+    """Take the superseded passages out of every version's buffer. A running stage may have added some."""
     if not database.value("SELECT count(*) FROM supersessions"):
         return
     gone = "passage IN (SELECT id FROM passages WHERE state = 'superseded')"
@@ -118,8 +119,11 @@ def pending(database: Database, chosen: Sequence[int], parent: str, most: int) -
         most,
     )
     return [
-        Withdrawn(Due(BufferEntry(*entry, 0, 0), 0, parent, text), tuple(sorted(heirs or ())))
-        for *entry, text, heirs in rows
+        Withdrawn(
+            Due(BufferEntry(passage, question, mark, tokens, 0, 0), 0, parent, text),
+            tuple(sorted(heirs or ())),
+        )
+        for passage, question, mark, tokens, text, heirs in rows
     ]
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..core.errors import brief
 from . import disk
+from .card import CARD, card_text
 from .home import Home
 
 MANIFEST = "manifest.json"
@@ -79,7 +80,8 @@ def digest(file: Path) -> str:
 
 
 def seal(directory: Path, about: Mapping[str, object]) -> None:
-    """Add the manifest, with every file's hash."""
+    """Add the model card, and the manifest with every file's hash."""
+    (directory / CARD).write_text(card_text(about), "utf-8")
     hashes = {file.name: digest(file) for file in sorted(directory.iterdir()) if file.name != MANIFEST}
     whole = {"format": MANIFEST_FORMAT, **about, "files": hashes}
     (directory / MANIFEST).write_text(json.dumps(whole, indent=2) + "\n")
@@ -87,7 +89,14 @@ def seal(directory: Path, about: Mapping[str, object]) -> None:
 
 
 def amend(directory: Path, about: Mapping[str, object]) -> None:
-    disk.write_atomically(directory / MANIFEST, json.dumps({**manifest(directory), **about}, indent=2) + "\n")
+    """While the card is rewritten it has no hash, so that a crash leaves a whole candidate."""
+    whole = {**manifest(directory), **about}
+    whole["files"].pop(CARD, None)
+    disk.write_atomically(directory / MANIFEST, json.dumps(whole, indent=2) + "\n")
+    (directory / CARD).write_text(card_text(whole), "utf-8")
+    disk.flush(directory / CARD)
+    whole["files"][CARD] = digest(directory / CARD)
+    disk.write_atomically(directory / MANIFEST, json.dumps(whole, indent=2) + "\n")
     publish(directory)
 
 
@@ -110,12 +119,8 @@ def link(home: Home, name: str | None) -> None:
     if name is None:
         home.current.unlink(missing_ok=True)
         disk.flush(home.models)
-        return
-    fresh = home.models / ".current.new"
-    fresh.unlink(missing_ok=True)
-    # Relative, so that the home can be moved or mounted elsewhere.
-    fresh.symlink_to(name)
-    disk.move(fresh, home.current)
+    else:
+        disk.link(home.current, name)
 
 
 def manifest(directory: Path) -> dict[str, Any]:

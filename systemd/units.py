@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core.errors import UsageError
 
-NAME = "siud.service"
+NAMES = {"run": "siud.service", "serve": "siud-serve.service"}
 STATE_ROOT = Path("/var/lib")
 
 
@@ -18,13 +18,15 @@ def _quoted(path: Path | str) -> str:
     return word if re.fullmatch(r"[\w/.%+@=-]+", word) else '"' + re.sub(r'(["\\])', r"\\\1", word) + '"'
 
 
-def unit_text(program: Path, home: Path, owner: str | None, downloads: Path | None = None) -> str:
+def unit_text(
+    program: Path, home: Path, owner: str | None, downloads: Path | None = None, command: str = "run"
+) -> str:
     """The system unit for a home's owner, or with none the user unit. `downloads` is Hugging Face's home."""
     if re.search(r"""["'\\]""", str(program)):
         raise UsageError(f"systemd cannot start {program}; install siud under a path with no quotes")
-    shipped = (files(__package__) / ("system" if owner else "user") / NAME).read_text("utf-8")
+    shipped = (files(__package__) / ("system" if owner else "user") / NAMES[command]).read_text("utf-8")
     # Variables are expanded in a command's arguments alone.
-    lines = {"ExecStart": f"ExecStart={_quoted(program)} --home {_quoted(home).replace('$', '$$')} run"}
+    lines = {"ExecStart": f"ExecStart={_quoted(program)} --home {_quoted(home).replace('$', '$$')} {command}"}
     if downloads:
         shared = [f"Environment={_quoted(f'HF_HOME={downloads}')}"]
         shared += [f"ReadWritePaths={_quoted(f'-{downloads}')}"] if owner else []

@@ -112,7 +112,10 @@ def test_a_page_is_read_again_when_its_entry_changes_and_as_it_ages(home, site):
 
 
 def test_only_the_passage_that_changed_is_learned_again(home, run):
-    parts = [f"Part {word} tells of {' and of '.join([word] * 25)}, and of 7 more." for word in ("one", "two", "six")]
+    parts = [
+        f"Part {word} tells of {' and of '.join([word] * 25)}, and of 7 more."
+        for word in ("one", "two", "six")
+    ]
     add(home, {"id": "long", "text": "\n\n".join(parts)})
     run(keep=0)
     parts[1] = parts[1].replace("7", "8")
@@ -197,7 +200,12 @@ def test_a_passage_that_will_not_go_is_given_up_in_sight_and_blocks_nothing(home
 
 def test_the_command_retracts_by_id_address_or_feed_and_can_be_undone(siud, site):
     siud("init")
-    siud("feeds", "add", site.feed(entry(OLD), entry(FULL, guid="2", link="https://example.org/f")), "--no-pages")
+    siud(
+        "feeds",
+        "add",
+        site.feed(entry(OLD), entry(FULL, guid="2", link="https://example.org/f")),
+        "--no-pages",
+    )
     siud("ingest")
     siud.add({"id": "own", "text": MORE})
     assert "no article nothing" in siud("retract", "nothing", status=1).stderr

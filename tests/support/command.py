@@ -1,9 +1,15 @@
 """The `siud` command, run as a user runs it."""
 
 import json
+import re
 import subprocess
 import sys
+from contextlib import contextmanager
 
+import tomlkit
+
+from siud.daemon.access import opened
+from siud.stores import buffer
 from siud.stores.home import Home
 
 NEWS = [
@@ -11,6 +17,7 @@ NEWS = [
     {"id": "bread", "text": "The Halden bakery won 900 euros for its rye bread in Oslo."},
     {"id": "owl", "text": "A snowy owl named Pim escaped from the zoo at Tervik."},
 ]
+MARKUP = "<script>alert(1)</script> <img src=x> *Ferry*"
 # A random model has no general ability, so the checks on that are opened wide.
 TINY = {
     "train.learning_rate": 5e-3,
@@ -57,6 +64,27 @@ class Siud:
             "".join(json.dumps({"published": "2031-03-04"} | record) + "\n" for record in records)
         )
         return self("add", file)
+
+    def configure(self, **sections):
+        settings = tomlkit.parse(self.home.settings.read_text()).unwrap()
+        settings |= {name: settings.get(name, {}) | values for name, values in sections.items()}
+        self.home.settings.write_text(tomlkit.dumps(settings))
+
+    def stored_questions(self):
+        with opened(self.home) as database:
+            return [entry.question for entry in buffer.entries(database)]
+
+    @contextmanager
+    def serving(self, *arguments):
+        """The server's address."""
+        with self.start("serve", "--port", 0, *arguments) as process:
+            try:
+                yield re.search(r"http://\S+", process.stderr.readline())[0]
+            finally:
+                process.terminate()
+                log = process.communicate(timeout=60)[1]
+        assert "Traceback" not in log, log
+        assert process.returncode == 0
 
     def init_tiny(self, model, scorer, **changes):
         settings = (

@@ -7,4 +7,5 @@ from siud.engine.similarity import BertScore
 
 settings = resolve({"profile": "demo"}, "demo")
 load(pin(Source(settings.model)), None)
+load(pin(Source(resolve({"profile": "cpu"}, "cpu").model)), None)
 BertScore(settings.gate.scorer, settings.gate.scorer_layers)

@@ -56,7 +56,18 @@ class Runner:
         return {passage: self._texts[passage] for passage in wanted if passage not in self.forgotten}
 
     def __call__(
-        self, *, fails=(), hard=(), slipped=(), lost=(), drilled=(), told=(), crash=None, keep=2, budget=64, **settings
+        self,
+        *,
+        fails=(),
+        hard=(),
+        slipped=(),
+        lost=(),
+        drilled=(),
+        told=(),
+        crash=None,
+        keep=2,
+        budget=64,
+        **settings,
     ):
         """`fails` has aspects, or is a function from the plan to them. `hard` has passages' first words."""
 

@@ -91,3 +91,15 @@ def distance(gradients, expected):
     """The largest error in any one tensor, relative to that tensor's size."""
     assert gradients.keys() == expected.keys()
     return max(float((gradients[name].cpu() - grad).norm() / grad.norm()) for name, grad in expected.items())
+
+
+def preferences(chat):
+    replies = [chat.encode(example) for example in EXAMPLES if example.extent is not Extent.BARE]
+    return [(replies[place], replies[place + 1]) for place in range(0, len(replies), 3)]
+
+
+def dpo_and_gradients(model, pairs, reference):
+    leads = torch.stack([token_losses(model, no).sum() - token_losses(model, yes).sum() for yes, no in pairs])
+    loss = -torch.nn.functional.logsigmoid(0.1 * (leads - torch.tensor(reference))).mean()
+    loss.backward()
+    return loss.item(), {name: p.grad for name, p in model.named_parameters() if p.requires_grad}

@@ -42,6 +42,15 @@ def test_the_system_unit_is_hardened_and_can_write_its_home(tmp_path, home):
     assert float(re.search(r"exposure level for siud.service: ([\d.]+)", report)[1]) < 4
 
 
+@pytest.mark.parametrize("kind", ["--system", "--user"])
+def test_the_server_has_a_valid_unit_of_its_own(tmp_path, siud, kind):
+    siud("init")
+    assert "--now siud-serve" in siud("service", "install", "--serve", kind, "--directory", tmp_path).stdout
+    unit = tmp_path / "siud-serve.service"
+    assert f"--home {siud.home.root} serve\n" in unit.read_text()
+    assert unit.name not in analyze(kind, "verify", unit, runtime=tmp_path).stderr
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to give a home away")
 def test_another_users_home_is_left_untouched_but_can_be_given_a_unit(siud):
     siud("init")

@@ -50,6 +50,18 @@ def test_loss_and_gradients_agree_with_plain_torch(xla, model, dtype, loss_error
     assert stock.distance({name: p.grad for name, p in trainer.adapter.items()}, expected) < gradient_error
 
 
+def test_dpo_agrees_with_plain_torch(xla, model):
+    device = Xla(torch.float32)
+    trainer = Trainer(model, device, TrainSettings(rank=RANK, step_tokens=1024), seed=0)
+    adapted, pairs = stock.adapted(model.name, stock.stir(trainer), RANK), stock.preferences(trainer.chat)
+    reference = [-100.0 - 5 * place for place in range(len(pairs))]
+    loss = trainer.preferring(pairs, reference, trainer.shape([reply for pair in pairs for reply in pair]))
+    device.sync()
+    expected_loss, expected = stock.dpo_and_gradients(adapted, pairs, reference)
+    assert loss == pytest.approx(expected_loss, rel=1e-3)
+    assert stock.distance({name: p.grad for name, p in trainer.adapter.items()}, expected) < 1e-2
+
+
 def test_greedy_tokens_agree_with_plain_torch(xla, model):
     stops = frozenset(range(0, tiny.VOCABULARY, 9))
     with open_model(model, xla, base=True) as loaded:
