@@ -3,7 +3,7 @@ VENV ?= .venv
 # torch-xla needs an older torch, and so an environment of its own (about 7 GB).
 ENVS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/siud-dev
 XLA_VENV ?= $(ENVS)/xla
-# What reads siud's files: llama.cpp, promtool and transformers 4. Tests that need one skip without.
+# What reads siud's files: llama.cpp and transformers 4. Tests that need one skip without.
 CONSUMERS ?= $(ENVS)/consumers
 # Real feeds, pages and corpora, which the project does not ship. Tests that need them skip without.
 DATA ?=
@@ -36,7 +36,7 @@ $(XLA_VENV)/$(STAMP):
 	$(call environment,$(XLA))
 
 $(CONSUMERS)/bin/llama-server:
-	micromamba create -qy -p $(CONSUMERS) -c conda-forge 'llama.cpp=*=cpu*' prometheus
+	micromamba create -qy -p $(CONSUMERS) -c conda-forge 'llama.cpp=*=cpu*'
 
 $(CONSUMERS)-transformers4/transformers: | install
 	$(VENV)/bin/pip install -q --target $(@D) 'transformers>=4.51,<5'

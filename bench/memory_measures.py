@@ -87,7 +87,7 @@ def _matches(
 
 
 def infer(order: Replies, _: Device, listener: Listener) -> dict[str, object]:
-    """By an NLI model: whether a speaker's turns entail the facts, and how replies stand to the noted ones."""
+    """By an NLI model: whether the turns entail the facts, and how replies stand to the noted ones."""
     begin(listener, "Inferring")
     judge = Consistency(order.settings.bench.consistency)
     each = [(fact, one) for own, one in zip(order.facts, order.conversations, strict=True) for fact in own]

@@ -1,4 +1,4 @@
-"""A model that has learned 60 briefs, as its consumers meet it: in conversations, served, and in llama.cpp."""
+"""A model that knows 60 briefs, as its consumers meet it: in conversations, served, and in llama.cpp."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""The cosine of two sentences' embeddings, by a model of sentence-transformers' kind: the mean of its states."""
+"""The cosine of two sentences, each embedded as sentence-transformers does: by the mean of its states."""
 
 from collections.abc import Sequence
 from typing import Any
