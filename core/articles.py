@@ -103,6 +103,7 @@ class Citation:
     """Where a recital comes from. It is verified if it has the fingerprint of a passage that still stands."""
 
     article: Article | None
+    checked: bool = True
 
     @property
     def verified(self) -> bool:
@@ -111,7 +112,9 @@ class Citation:
     @property
     def warning(self) -> str | None:
         if self.article is None:
-            return "the recital matches nothing that was read"
+            return (
+                "the recital matches nothing that was read" if self.checked else "the database cannot be read"
+            )
         return None if self.verified else f"the recital is from a superseded article: {self.article.reason}"
 
     def as_json(self) -> dict[str, object]:

@@ -63,8 +63,8 @@ def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
     passages = queue.next_passages(database, settings.stage.passages)[: effort.passages or None]
     withdrawn = []
     if parent and parent.version:
-        chosen, most = [passage.id for passage in passages], WITHDRAWN_FOR_NEW * settings.stage.passages
-        withdrawn = superseding.pending(database, chosen, parent.version, most)
+        most = WITHDRAWN_FOR_NEW * (effort.passages or settings.stage.passages)
+        withdrawn = superseding.pending(database, [passage.id for passage in passages], parent.version, most)
     if not (passages or withdrawn):
         return None
     budget = settings.replay.passages
@@ -76,6 +76,7 @@ def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
     else:
         leaving = retiring.oldest(database, held.load - budget, most_retired(len(passages)))
     gone = {old.entry.passage for old in leaving}
+    heirs = [heir for one in withdrawn for heir in one.heirs]
     stage = stages.last_number(database) + 1
     return Plan(
         stage=stage,
@@ -88,7 +89,7 @@ def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
         work=home.work,
         effort=effort,
         parent=home.models / parent.version if parent and parent.version else None,
-        due=tuple(buffer.due(database, budget, sorted(gone), early=effort.replay > 1)),
+        due=tuple(buffer.due(database, budget, sorted(gone), early=effort.replay > 1, first=heirs)),
         retiring=tuple(leaving),
         withdrawn=tuple(withdrawn),
         stored=tuple(buffer.questions(database)),

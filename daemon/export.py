@@ -1,6 +1,7 @@
 """Versions as GGUF files, each with an Ollama Modelfile."""
 
-from contextlib import suppress
+import re
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from ..stores.home import Home
 from .supervisor import Job, run_job
 
 CURRENT, MODELFILE = "current.gguf", "Modelfile"
+# A user may keep other files there.
+_OWN = re.compile(r"\.?(v\d{4,})\.(?:f16|q8_0)\.(?:gguf|Modelfile)(?:\.new)?")
 
 
 @dataclass(frozen=True)
@@ -56,19 +59,21 @@ def follow_link(home: Home, settings: Settings, listener: Listener) -> None:
     """Make `current.gguf` the current version's, if the settings ask for one."""
     if not (kind := settings.export.gguf):
         return
-    if not (name := versions.linked(home)):
+    with ExitStack() as undo:
+        # No file is better than that of a version which has been rolled back.
         for own in (CURRENT, MODELFILE):
-            (home.exports / own).unlink(missing_ok=True)
-        return
-    if not (file := usual_file(home, name, kind)).exists():
-        export(home, settings, name, kind, file, listener)
-    _write(home.exports / MODELFILE, file.with_suffix(f".{MODELFILE}").read_text("utf-8"))
-    disk.link(home.exports / CURRENT, file.name)
+            undo.callback((home.exports / own).unlink, missing_ok=True)
+        if name := versions.linked(home):
+            if not (file := usual_file(home, name, kind)).exists():
+                export(home, settings, name, kind, file, listener)
+            _write(home.exports / MODELFILE, file.with_suffix(f".{MODELFILE}").read_text("utf-8"))
+            disk.link(home.exports / CURRENT, file.name)
+            undo.pop_all()
 
 
 def outlived(home: Home, kept: set[str]) -> list[Path]:
     """The exports of versions that are gone, but for the one that the link names."""
     with suppress(OSError):
         kept = kept | {(home.exports / CURRENT).readlink().name.partition(".")[0]}
-    own = (file for suffix in ("gguf", MODELFILE) for file in home.exports.glob(f"v[0-9]*.*.{suffix}"))
-    return sorted(file for file in own if file.name.partition(".")[0] not in kept)
+    found = ((file, _OWN.fullmatch(file.name)) for file in sorted(home.exports.glob("*")))
+    return [file for file, own in found if own and own[1] not in kept]

@@ -61,7 +61,8 @@ def garbage(home: Home, settings: Settings, *, running: bool = False) -> list[Ga
     lacking = needed - shutil.disk_usage(home.models).free
     while spare and sum(one.bytes for one in sized) < lacking:
         sized.append(Garbage(path := spare.pop(0), versions.size(path)))
-    return sized
+    staying = set(versions.names(home)) - {one.path.name for one in sized}
+    return sized + [Garbage(file, file.lstat().st_size) for file in outlived(home, staying)]
 
 
 def _expired(since: datetime) -> bool:
@@ -77,12 +78,12 @@ def collect(home: Home, settings: Settings) -> list[Garbage]:
     for one in found:
         if one.path == home.work:
             work.discard(home)
+        elif one.path.parent == home.exports:
+            one.path.unlink(missing_ok=True)
         elif one.path.name.startswith("."):
             versions.remove_scrap(one.path)
         else:
             versions.remove(home, one.path.name)
-    for file in outlived(home, set(versions.names(home))):
-        file.unlink(missing_ok=True)
     with opened(home) as database:
         snapshots.keep_only(database, {*versions.names(home), moves.standing(database)[0] or ""})
         if (offer := stages.offered(database)) and not versions.candidate(home, offer.id).exists():

@@ -1,5 +1,6 @@
 """The users' memories: bringing closed conversations into them, forgetting, and training their writer."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 MAX_NAME = 200
 MAX_UNREADABLE = 3
+IDLE_SECONDS = 600
 # Of the pairs of speakers, and then of their conversations.
 HELD_OUT_SHARE, MAX_HELD_OUT = 0.1, 30
 
@@ -40,12 +42,13 @@ def user_name(given: str) -> str:
 
 
 class Scribe:
-    """Holds the writer's model from when it is first needed."""
+    """Holds the writer's model for a while after it was last needed."""
 
     def __init__(self, home: Home, settings: Settings) -> None:
         self._home = home
         self._settings = settings
         self._loaded: tuple[tuple[Source, Path | None], Model] | None = None
+        self._used = 0.0
 
     def catch_up(self, user: str, *, close: bool) -> list[str]:
         """Bring in the user's closed conversations. Returns what went wrong, which is tried again later."""
@@ -78,7 +81,10 @@ class Scribe:
                 database, datetime.now(UTC) - timedelta(minutes=self._settings.memory.idle_minutes)
             )
             users = memories.waiting_users(database)
-        return [problem for user in users for problem in self.catch_up(user, close=False)]
+        problems = [problem for user in users for problem in self.catch_up(user, close=False)]
+        if time.monotonic() > self._used + IDLE_SECONDS:
+            self._loaded = None
+        return problems
 
     def _bring_in(self, conversation: Conversation, known: Sequence[Fact]) -> list[str]:
         from ..memory.writer import revise, take_notes
@@ -111,10 +117,11 @@ class Scribe:
     def _model(self) -> "Model":
         base = find_model(self._home, self._settings, "base")[1]
         wanted = base, adapters.in_use(self._home, base)
-        if not self._loaded or self._loaded[0] != wanted:
-            self._loaded = None
-            self._loaded = wanted, open_for_asking(self._settings, "base", *wanted)
-        return self._loaded[1]
+        own, self._used = self._loaded, time.monotonic()
+        if not own or own[0] != wanted:
+            own = self._loaded = None
+            own = self._loaded = wanted, open_for_asking(self._settings, "base", *wanted)
+        return own[1]
 
 
 def forget(home: Home, user: str, ids: Sequence[int]) -> int:

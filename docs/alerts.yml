@@ -29,3 +29,8 @@ groups:
         for: 15m
         annotations:
           summary: The daemon is not running.
+      - alert: SiudNotScraped
+        expr: up{job="siud"} == 0
+        for: 15m
+        annotations:
+          summary: The server is down or cannot read its home, so no other alert can fire.

@@ -134,6 +134,8 @@ def add_adapter(model: Any, rank: int) -> Any:
 def release_memory() -> None:
     """A stage loads several models in turn, and has memory for one."""
     gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 

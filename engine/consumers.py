@@ -64,6 +64,8 @@ def furnish(to: Path, origin: Path, dtype: str, stops: Iterable[int]) -> None:
     with _editing(to / "generation_config.json") as generation:
         for name in (*_NOT_GREEDY, "max_length", "_from_model_config"):
             generation.pop(name, None)
+        # Greedy in the one way that vLLM reads too. With no setting, it would sample at temperature 1.
+        generation |= {"do_sample": True, "top_k": 1}
         generation["max_new_tokens"] = max(REPLY_TOKENS, generation.get("max_new_tokens") or 0)
         generation["eos_token_id"] = sorted(stops)
 

@@ -12,10 +12,12 @@ from ..core.errors import ModelError, brief
 from ..core.reply import Sampling
 from .generation import WAVE_TOKENS, run_plain
 from .network import Network
-from .slots import Slots, Wave
+from .slots import Slots, Wave, bytes_per_token
 
 # Below this, dividing by it overflows.
 LEAST_TEMPERATURE = 1e-4
+# Few replies are longer.
+USUAL_TOKENS = 256
 
 
 class _Stream:
@@ -60,6 +62,7 @@ class Streams:
         self._network = network
         self._width = width
         self._packs = network.packs(length)
+        self._room = network.device.cache_bytes() // bytes_per_token(network) if self._packs else 0
         self._lock = threading.Lock()
         self._waiting: deque[_Stream] = deque()
         self._active: list[_Stream] = []
@@ -105,7 +108,7 @@ class Streams:
             wave, first = Wave(0), len(active)
             while (
                 self._waiting
-                and len(active) < self._width
+                and self._has_room(self._waiting[0])
                 and wave.add(len(active), self._waiting[0].tokens, WAVE_TOKENS)
             ):
                 active.append(self._waiting.popleft())
@@ -116,6 +119,12 @@ class Streams:
                 self.widest = max(self.widest, len(active))
                 places = [len(stream.tokens) - 1 for stream in active]
                 self._advance(slots, 0, slots.step([stream.tokens[-1] for stream in active], places))
+
+    def _has_room(self, stream: _Stream) -> bool:
+        """Every slot is as long as the longest. One stream alone always runs."""
+        together = [*self._active, stream]
+        longest = max(len(one.tokens) + min(one.left, USUAL_TOKENS) for one in together)
+        return len(together) == 1 or (len(together) <= self._width and len(together) * longest <= self._room)
 
     def _advance(self, slots: Slots, first: int, logits: Tensor) -> None:
         """From the last slot down, so that the one moved into a finished slot has had its turn."""

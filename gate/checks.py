@@ -14,7 +14,7 @@ FALSE_RECALL, NEW_PASSAGES, GENERAL_FACTS = "false recall", "new passages", "gen
 MIN_PROBES_FOR_ANSWERS = 8
 # Slow loss is allowed so many times what one stage may lose.
 SLOW_LOSS = 1.5
-MIN_WITHDRAWN = 0.9
+WITHDRAWN, MIN_WITHDRAWN = "withdrawn", 0.9
 
 
 def judge(evidence: Evidence, settings: GateSettings) -> Verdict:
@@ -57,7 +57,7 @@ def _learned(evidence: Evidence, settings: GateSettings) -> Iterator[Check]:
     if (gone := evidence.withdrawn).of:
         least = MIN_WITHDRAWN - share_allowance(MIN_WITHDRAWN, gone.of)
         yield _least(
-            aspect, "withdrawn", gone.value, least, f"{gone} superseded passages have gone from its replies."
+            aspect, WITHDRAWN, gone.value, least, f"{gone} superseded passages have gone from its replies."
         )
         if not evidence.new_passages.of:
             return

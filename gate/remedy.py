@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..core.stages import Effort, Stage, StageState
 from ..core.text import counted
 from ..core.verdict import Aspect, Verdict
-from .checks import FALSE_RECALL, NEW_PASSAGES
+from .checks import FALSE_RECALL, NEW_PASSAGES, WITHDRAWN
 
 MAX_DOSE, MAX_RATE, MIN_RATE = 4.0, 2.0, 1 / 32
 # A rate that had to be halved only once may have been bad luck, and is not remembered.
@@ -65,7 +65,8 @@ def at_fault(effort: Effort, verdict: Verdict, tried: set[int], came_back: set[i
     """The passages that a rejection counts against. A broken or hobbled candidate says nothing of any."""
     if not verdict.holds(Aspect.GENERAL) or effort.rate < effort.usual_rate:
         return set()
-    return tried if len(tried) == 1 and not verdict.holds(Aspect.LEARNED) else tried - came_back
+    unlearned = any(check.aspect is Aspect.LEARNED and check.name != WITHDRAWN for check in verdict.failures)
+    return tried if len(tried) == 1 and unlearned else tried - came_back
 
 
 def next_try(rejected: Stage) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ..core.articles import Bookmark, Document, Feed
-from ..core.edition import substance
 from ..core.errors import SourceError
+from ..core.substance import substance
 from ..core.text import fingerprint, share_in
 from .addresses import is_web, redacted_link
 from .fetch import UnavailableError
@@ -100,10 +100,10 @@ def _entries(items: list[Item], feed: Feed) -> list[Entry]:
 
 
 def _lasting_name(item: Item, own_guid: bool, own_page: bool) -> str | None:
-    """What a correction keeps. With no id, a link that has another date is the next story at that address."""
+    """What a correction keeps."""
     if item.guid:
         return item.guid if own_guid else None
-    return f"{item.link}|{item.published}" if item.link and own_page else None
+    return item.link if item.link and own_page else None
 
 
 def _is_boilerplate(item: Item) -> bool:

@@ -6,11 +6,13 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bSt\.)(?<!\b[DM]r\.)(?<!\bMrs\.)\s+|
 _SUBJECT = r"(?:i|we|my|our|you|your|he|she|they|it|that)\b"
 _ASKING = r"(?:do|does|did|are|is|have|can|could|would|will|what|where|when|who|why|how|which|any)\b"
 _VERB = r"(?:am|work|live|have|own|keep|teach|study|love|like|enjoy|hate|play|drive|moved|got|started)\b"
-_JOINT = r"(?:[,;:]|\s[-–]|\s?—)\s*(?:(?:and|but|so|though|where)\s+)?|\s(?:and|but|so|though|where)\s+"
+_JOINT = (
+    r"(?:[,;:]|\s[-–]|\s?—)\s*(?:(?:and|but|so|though|where)\s+)?|\s(?:and|but|so|though|where|because)\s+"
+)
 _BREAK = re.compile(rf"(?i)(?:{_JOINT})(?=(?:now |also |then )?(?:{_SUBJECT}|{_VERB}|{_ASKING}))")
 _OWN = re.compile(r"(?i)\b(?:i|we|my|our)\b")
 _UNREAL = re.compile(
-    r"(?i)\b(?:if|unless|wish|imagine|pretend|suppose|whether|translate|says?|said|thinks|asked|claims?)\b"
+    r"(?i)\b(?:if|unless|wish|imagine|pretend|suppose|whether|translate|says?|said|thinks|asked|claims?)\b|^write\b"
 )
 _FILLER = (
     "hi|hello|hey|there|oh|well|so|and|but|yes|yeah|no|ok|okay|also|"
@@ -20,23 +22,21 @@ _FILLER = (
     "you should know(?: that)?"
 )
 _LEAD = re.compile(rf"(?i)^(?:(?:{_FILLER})\W+)+(?=(?:i|we|my|our)\b)")
-_PLACE = r"[A-Z][\w'-]*(?:,? [A-Z][\w'-]+)*"
+_PLACE = r"[A-ZÀ-Þ][\w'-]*(?:,? [A-ZÀ-Þ][\w'-]+)*"
+_MOVED = re.compile(
+    r"(?i)(?:\b(?:i|we)(?:'ve| have)?(?: just| recently| finally| now| actually)* |^(?:just|recently) )"
+    r"(?:(?:moved|relocated)\b(?! on\b)|left (?=\S+ (?:\S+ )?(?:for|and moved)\b))"
+)
+_BOUND_FOR = re.compile(
+    rf"\b(?:to|into|for) (?:(?:an?|the|our|my) (?:[\w-]+ ){{1,3}}(?:in|near) )?((?:the )?{_PLACE})"
+)
 # A move outdates the place, and must take nothing else with it.
 _APART = [
     (r"(?i)^(.*\b(?:mov|relocat)(?:ed|ing)) (?:away |out )?(?:from|of) .+? (to .+)", r"\1 \2"),
     (r"(?i)^(.*\b(?:mov|relocat)(?:ed|ing) to .+?) from .+", r"\1"),
-    (
-        r"(?i)^(?:I|we)(?:'ve| have)? left .+? (?:and (?:have )?moved to|for) (?-i:(?=[A-Z]))(.+)",
-        r"I moved to \1",
-    ),
-    (
-        r"(?i)^((I|we)\b.*\b(?:live in|living in|moved to) .+?),? (with (?:my|our|a|two|three) .+)",
-        r"\1\n\2 live \3",
-    ),
-    (
-        r"(?i)^((I|we)\b.*\b(?:live in|living in|moved to) .+?),? (?:working|to work) (as .+)",
-        r"\1\n\2 work \3",
-    ),
+    (r"(?i)^((I|we)\b.*\b(?:live|living) in .+?),? (with (?:my|our|a|two|three) .+)", r"\1\n\2 live \3"),
+    (r"(?i)^((I|we)\b.*\b(?:live|living) in .+?),? (?:working )?(as an? .+)", r"\1\n\2 work \3"),
+    (rf"^({_PLACE}) is my home ?town$", r"My home town is \1"),
     (r"^([Ii](?:'m| am)) ([A-Z]\w+), (an? .+)", r"My name is \2\n\1 \3"),
     (
         rf"^([Ii](?:'m| am| work as) .+?),? (?:who lives|living|based) in ({_PLACE})(.*)",
@@ -56,7 +56,7 @@ def sentences_of(turn: str) -> list[str]:
 
 
 def speaks_of_self(text: str) -> bool:
-    return bool(_OWN.search(text) or re.search(r"(?i)\b(?:me|mine|myself)\b", text))
+    return bool(_OWN.search(text) or _MOVED.search(text) or re.search(r"(?i)\b(?:me|mine|myself)\b", text))
 
 
 def clauses(turn: str) -> list[str]:
@@ -80,6 +80,9 @@ def clauses(turn: str) -> list[str]:
 
 def apart(clause: str) -> list[str]:
     own = _LEAD.sub("", clause)
+    if (moved := _MOVED.search(own)) and (place := _BOUND_FOR.search(own, moved.end())):
+        beside = re.findall(r"\b(?:with (?:my|our) \w+(?: (?!to\b|from\b)\w+){0,3}|(?<=work )as an? .+)", own)
+        return [f"I moved to {place[1]}", *(f"I {'work' if b[0] == 'a' else 'live'} {b}" for b in beside)]
     for pattern, parts in _APART:
         if re.match(pattern, own):
             return [

@@ -70,7 +70,7 @@ def well_formed(fact: str) -> bool:
         and bool(
             stems(fact) - stems("like think know sure glad sorry happy hear agree bet guess hope good well")
         )
-        and not re.search(r"(?i)\?|\byou|\b(?:it|that|this|them|those)\W*$", fact)
+        and not re.search(r"\?|\b[Yy]ou(?:rs?|rself)?\b|\b(?:it|that|this|them|those)\W*$", fact)
     )
 
 
@@ -82,7 +82,7 @@ def supports(said: str, asked: str, fact: str) -> bool:
     # That one "likes" something is seldom said in that word.
     lent = stems(asked) | stems("named") | (stems("like") if _PRAISE.search(said) else set())
     missing = wanted - _stems_of(own) - lent
-    if len(missing) > len(wanted) // STEMS_FOR_ONE_MISSING or missing & (VERBS | _names(fact)):
+    if len(missing) > len(wanted) // STEMS_FOR_ONE_MISSING or missing & (VERBS | names(fact)):
         return False
     needed, telling = WITHIN_CLAUSE * len(wanted - stems("like named") or wanted), wanted - VERBS or wanted
     return any(
@@ -105,9 +105,9 @@ def _agrees(clause: str, fact: str) -> bool:
     return (
         denies(clause) == denies(fact)
         and (not _PAST.search(clause) or bool(_PAST.search(fact)) or not stems(fact) & VERBS - stems("like"))
-        and (not _names(fact) or bool(_names(fact) & stems(clause)))
+        and (not names(fact) or bool(names(fact) & stems(clause)))
     )
 
 
-def _names(fact: str) -> set[str]:
+def names(fact: str) -> set[str]:
     return stems(" ".join(re.findall(r"(?<!^)\b(?:[A-Z][a-z]+|\d+)", fact)))

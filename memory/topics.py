@@ -44,14 +44,19 @@ _I = (
     r"(?:i|we)(?:'m|'re|'ve| am| are| have)?(?: (?:just|now|also|still|"
     r"currently|recently|finally|actually|been))*"
 )
-_SOMEWHERE = r"(?!(?:an?|my|our|this|that|some|another|be|get)\b|the (?-i:[a-z]))\w"
+# With a capital; or in a few words that end the fact, as people type who use none.
+_SOMEWHERE = (
+    r"(?:(?:the )?(?-i:[A-ZÀ-Þ])|(?!(?:an?|the|my|our|this|that|some|"
+    r"another|be|get)\b)(?:(?!of )\w+ ){0,3}\w+\W*$)"
+)
+_WITHIN = r"(?:in|near|outside) (?:an? (?:[\w-]+ ){1,4}(?:called|named|in|near) )?"
 _PATTERNS = {
-    Topic.MOVE: rf"{_I} (?:(?:mov|relocat)(?:ed|ing)(?: \w+)? to|settled in) {_SOMEWHERE}"
-    rf"|{_I} (?:live|living) in {_SOMEWHERE}.*\b(?:now|these days)|i now live in|my new home(?: ?town)? is",
-    Topic.HOME: (
-        rf"{_I} (?:live|living|reside|based)(?: here)? in (?:an? "
-        rf"(?:\w+ )+(?:called|named) )?{_SOMEWHERE}"
-    ),
+    Topic.MOVE: rf"(?!.*\b(?:next|soon|someday|in \w+ (?:week|month|year)s?)\b){_I} "
+    r"(?:mov|relocat)(?:ed|ing) (?:back |over )?to "
+    rf"{_SOMEWHERE}|{_I} settled in {_SOMEWHERE}|{_I} (?:live|living) "
+    rf"(?=.*\b(?:now|these days)){_WITHIN}{_SOMEWHERE}"
+    r"|i now live in|my new home(?: ?town)? is",
+    Topic.HOME: rf"{_I} (?:live|living|reside|based)(?: here)? {_WITHIN}{_SOMEWHERE}",
     Topic.TOWN: (
         rf"(?:{_I} (?:come )?from|my home(?: ?town)? is(?: in)?) "
         rf"{_SOMEWHERE}|{_I} work in (?-i:[A-Z][a-z])"
@@ -102,13 +107,19 @@ def surely_outdates(new: str, old: str) -> bool:
         gone = bool(re.search(r"(?i)\b(?:died|passed|sold|gave away)", new))
         # "I lost my phone" ends "I have a phone", and not "I call my mother on the phone".
         whole = gone or only_denies(new) or stems(old) - VERBS <= ended
-        return bool(ended - VERBS) and ended - VERBS <= stems(old) and whole and not denies(old)
+        return (
+            bool(ended - VERBS)
+            and ended - VERBS <= stems(old)
+            and ended & VERBS <= stems(old)
+            and whole
+            and not denies(old)
+        )
     if denies(new) != denies(old):
         return stems(new) == stems(old)
-    if stems(new) - VERBS <= stems(old) or (stems(old) - VERBS <= stems(new) and own is not Topic.MOVE):
-        return False
     if own is Topic.MOVE:
-        return other in (Topic.MOVE, Topic.HOME, Topic.TOWN)
+        return other in (Topic.MOVE, Topic.HOME, Topic.TOWN) and stems(new) - VERBS != stems(old) - VERBS
+    if stems(new) - VERBS <= stems(old) or stems(old) - VERBS <= stems(new):
+        return False
     if own is Topic.HOME:
         return other in (Topic.MOVE, Topic.HOME)
     if own in (Topic.JOB, Topic.EMPLOYER):

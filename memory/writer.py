@@ -13,7 +13,7 @@ from ..core.text import one_line
 from ..engine.model import Completion, Model
 from .clauses import as_fact, clauses
 from .prompts import BOTH, CHANGED, KNOWN_PAIRS, NOTHING, Piece, judging, pieces
-from .support import VERBS, denies, stems, supports, well_formed
+from .support import VERBS, denies, names, stems, supports, well_formed
 from .topics import ends_something, only_denies, surely_outdates, topic_of
 
 NOTE_TOKENS, MOST_LINES = 56, 5
@@ -80,7 +80,9 @@ def _checked(own: Sequence[Piece], written: Sequence[Completion]) -> Notes:
 def _verbatim(piece: Piece) -> Iterator[str]:
     """What matters most is taken in the speaker's own words, whatever the model made of it."""
     for clause in clauses(piece.said):
-        fact = as_fact(clause)
+        fact = as_fact(
+            clause if len(clause.split()) <= FACT_WORDS else re.split(",| which | who ", clause)[0]
+        )
         if (topic_of(fact) or ends_something(fact)) and well_formed(fact) and supports(clause, "", fact):
             yield fact
 
@@ -152,7 +154,17 @@ def _update(known: Sequence[Fact], noted: Sequence[Turn], changed: set[tuple[str
     for new in noted:
         own = [fact for fact in facts if fact.speaker == new.speaker]
         gone = [f for f in own if surely_outdates(new.text, f.text) or (f.text, new.text) in changed]
-        repeated = any(says_no_more(new.text, fact.text) for fact in own if fact not in gone)
+        if (
+            ends_something(new.text)
+            and not names(new.text)
+            and len({n for f in gone for n in names(f.text)}) > 1
+        ):
+            # "My dog died" does not say which.
+            gone = []
+        repeated = new.speaker == Party.ASSISTANT and any(
+            stems(new.text) & stems(fact.text) - VERBS for fact in facts if fact.speaker == Party.USER
+        )
+        repeated |= any(says_no_more(new.text, fact.text) for fact in own if fact not in gone)
         facts = [fact for fact in facts if fact not in gone]
         if not repeated and not only_denies(new.text):
             replaced = tuple(n for f in gone for n in ((f.id,) if f.id in stored else f.replaced))

@@ -69,9 +69,9 @@ def make_app(desk: Desk, key: str | None) -> FastAPI:
 
     @app.get("/v1/models/{name}")
     def model(name: str) -> dict[str, object]:
-        if name not in (CURRENT, BASE):
+        if name not in (CURRENT, BASE, desk.models.linked()):
             raise RefusalError(404, "model_not_found", f"there is no model {name!r}", "model")
-        version = desk.models.linked() if name == CURRENT else BASE
+        version = BASE if name == BASE else desk.models.linked()
         created = int((desk.home.settings if version == BASE else desk.home.current).lstat().st_mtime)
         return {"id": name, "object": "model", "created": created, "owned_by": "siud", "version": version}
 

@@ -72,8 +72,8 @@ class Desk:
     def _model(self, name: str) -> Loaded:
         if name == BASE:
             return self.models.base()
-        if name in (CURRENT, self.models.linked()):
-            return self.models.current()
+        if name in (CURRENT, (loaded := self.models.current()).name):
+            return loaded
         raise RefusalError(
             404, "model_not_found", f"there is no model {name!r}; ask for {CURRENT} or {BASE}", "model"
         )
@@ -96,7 +96,7 @@ class Desk:
             return cite(self.home, [recital])[0] or Citation(None)
         except (StoreError, OSError) as error:
             log.warning("%s", error)
-            return Citation(None)
+            return Citation(None, checked=False)
 
     def sweep(self, stopping: threading.Event) -> None:
         """For a thread of its own: closes idle conversations, and tries failed updates again."""

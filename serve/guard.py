@@ -32,7 +32,9 @@ class Guard:
             )
         acts = scope["method"] not in ("GET", "HEAD") or scope["query_string"]
         foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        if acts and (foreign or headers.get("origin", "").partition("://")[2] not in ("", headers["host"])):
+        if acts and (
+            foreign or ("origin" in headers and headers["origin"].partition("://")[2] != headers["host"])
+        ):
             return RefusalError(403, "cross_site", "requests from another site's pages are refused")
         if self._key and not hmac.compare_digest(_given_key(headers), self._key.encode()):
             return RefusalError(401, "invalid_api_key", "the API key is missing or wrong")

@@ -21,6 +21,8 @@ BASE, CURRENT = "base", "current"
 LOOK_SECONDS, RETRY_SECONDS, FREE_SECONDS = 0.25, 30, 30
 # A request that comes just after a promotion waits so long for the new version, and then takes the old.
 PATIENCE_SECONDS = 10
+# A model that is asked only now and then gives its memory back to the trainer.
+IDLE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Models:
         self._changed = threading.Condition()
         self._base_lock = threading.Lock()
         self._base: Loaded | None = None
+        self._base_used = 0.0
         self._failed: tuple[str, float] | None = None
         self._since: float | None = None
         self.loaded: Loaded | None = None
@@ -53,6 +56,8 @@ class Models:
                 self._load(self.linked())
             if time.monotonic() > freed + FREE_SECONDS:
                 freed = time.monotonic()
+                if freed > self._base_used + IDLE_SECONDS and not (self.loaded and self.loaded.name == BASE):
+                    self._base = None
                 release_memory()
             stopping.wait(LOOK_SECONDS)
 
@@ -94,15 +99,11 @@ class Models:
         return since is not None and time.monotonic() > since + PATIENCE_SECONDS
 
     def base(self) -> Loaded:
-        """Loaded when it is first asked for."""
+        """Loaded when it is asked for."""
         with self._base_lock:
+            self._base_used = time.monotonic()
             source = find_model(self._home, read_settings(self._home.settings), BASE)[1]
-            known = self._base.source if self._base else None
-            if not (
-                self._base
-                and known
-                and known.name == source.name
-                and known.revision in (None, source.revision)
-            ):
-                self._base = Loaded(BASE, source, open_speaker(self._settings, BASE, source))
-            return self._base
+            own = self._base
+            if not (own and own.source in (source, Source(source.name))):
+                own = self._base = Loaded(BASE, source, open_speaker(self._settings, BASE, source))
+            return own

@@ -58,11 +58,15 @@ def taken_up(database: Database, chosen: str, *values: object) -> list[Due]:
     return [Due(BufferEntry(*entry), streak, seen_in, text) for *entry, streak, seen_in, text in rows]
 
 
-def due(database: Database, budget: int, leaving: Sequence[int], *, early: bool) -> list[Due]:
-    """Those that slipped, then the longest overdue. With `early`, those whose time has not come, too."""
-    chosen = f"""SELECT * FROM buffer WHERE {LIVE} AND (? OR {_IS_DUE}) AND passage NOT IN ?
-                 ORDER BY health != 'slipped', checked + "interval", streak, passage LIMIT ?"""
-    return taken_up(database, chosen, early, list(leaving), budget)
+def due(
+    database: Database, budget: int, leaving: Sequence[int], *, early: bool, first: Sequence[int] = ()
+) -> list[Due]:
+    """These, those that slipped, then the longest overdue. With `early`, those not yet due too."""
+    chosen = f"""SELECT * FROM buffer WHERE {LIVE} AND ($1 OR {_IS_DUE} OR passage IN $2)
+        AND passage NOT IN $3
+                 ORDER BY passage NOT IN $2, health != 'slipped', checked + "interval", streak, passage
+                 LIMIT $4"""
+    return taken_up(database, chosen, early, [0, *first], list(leaving), budget)
 
 
 def entries(database: Database) -> list[BufferEntry]:

@@ -39,7 +39,8 @@ def card_text(manifest: Mapping[str, Any]) -> str:
         "",
         f"siud {manifest['siud']} trained this in stage {manifest['stage']}, "
         f"from {manifest['parent'] or 'the base'}.",
-        f"The base is {_text(base)} at revision {_text(manifest['revision'])}, and its licence applies.",
+        f"The base is {_text(base.rpartition('/')[2] if base.startswith('/') else base)} at revision "
+        f"{_text(manifest['revision'])}, and its licence applies.",
         "",
         "## Use",
         "",

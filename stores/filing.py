@@ -8,7 +8,7 @@ from ..core.articles import ArticleState, Cut, Document
 from ..core.sketch import Sketch
 from ..core.text import fingerprint
 from . import items, queue, superseding
-from .articles import settle
+from .articles import list_articles, settle
 from .database import Database, now, stored
 
 KNOWN, CORRECTED = "known", "corrected"
@@ -74,7 +74,7 @@ class Filing:
         earlier, changed = self._items.look(document) if cuts else (None, False)
         if earlier and changed:
             return self._correct(document, cuts, earlier)
-        if document.key in self._keys:
+        if document.key in self._keys and not (cuts and self._items.is_another(document, earlier)):
             self._items.first_reading(document, None)
             return KNOWN
         known = earlier or self._by_text.get(mark)
@@ -94,9 +94,15 @@ class Filing:
         reason = None if queued else document.skip or retold or "all of its passages were read before"
         return self._record(document, article, reason, sketch if queued else None)
 
-    def store(self) -> None:
+    def _flush(self) -> None:
+        self._last_article += len(self.articles)
+        self._last_passage += len(self.passages)
         for table in ("articles", "entries", "passages"):
             self._database.insert(table, getattr(self, table))
+            getattr(self, table).clear()
+
+    def store(self) -> None:
+        self._flush()
         self._items.store()
         if self._corrected:
             superseding.sweep(self._database)
@@ -110,9 +116,13 @@ class Filing:
     def _correct(self, document: Document, cuts: Sequence[Cut], earlier: str) -> str:
         """Another feed may have brought the same correction, or another one, before."""
         database, mark = self._database, fingerprint(document.text)
+        self._flush()
         standing, known = superseding.latest(database, earlier), self._by_text.get(mark)
-        if known and superseding.latest(database, known) != known:
-            # A correction that is taken back.
+        if known and list_articles(database, [known])[0].state not in (
+            ArticleState.QUEUED,
+            ArticleState.LEARNED,
+        ):
+            # A correction that is taken back, or one that was skipped as a retelling.
             known = None
         article = (known or self._name(document, mark)) if standing else earlier
         self._enter(document, article)

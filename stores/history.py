@@ -26,8 +26,10 @@ class Standing:
 
 
 def stage_counts(database: Database) -> dict[str, int]:
-    """An undone stage still counts as promoted, so that no count ever falls."""
-    sql = "SELECT if(state = 'undone', 'promoted', state), count(*) FROM stages GROUP BY ALL"
+    """By their verdicts, whatever a person did since, so that no count ever falls."""
+    sql = """SELECT CASE WHEN override IS NOT NULL THEN 'rejected'
+                 WHEN state = 'undone' THEN 'promoted' ELSE state END,
+                 count(*) FROM stages GROUP BY ALL"""
     counts = dict(database.rows(sql))
     return {result: counts.get(result, 0) for result in ("promoted", "rejected", "failed", "interrupted")}
 

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from ..core.articles import Document
-from ..core.edition import MIN_LIKENESS, Edition
-from .database import Database, now
+from ..core.edition import Edition
+from .database import Database, loaded, now
 
 # A page may change with no sign of it in its feed. It is read again at each of these ages.
 RECHECKS = (timedelta(hours=6), timedelta(days=1), timedelta(days=4))
 # Of the stories that have had one id or link.
 MOST_STORIES = 20
+# The share of their distinct words that two editions of a story have in common, by what else is the same.
+SAME_ENTRY, SAME_DATE, LIKENESS, REDATED = 0.25, 0.4, 0.5, 0.75
+SAME_DAYS = timedelta(days=2)
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Reading:
     edition: Edition
     title: str | None
     paged: bool
+    published: datetime | None
 
 
 def unchanged(database: Database, marks: Mapping[str, str | None], pages: Iterable[str]) -> set[str]:
@@ -44,16 +48,17 @@ class Items:
         self._last = {document.item: self._editions.get(document.text) for document in self._documents}
         self._rows: list[dict[str, object]] = []
         self._earlier: dict[str | None, list[Reading]] = {}
-        for item, article, packed, title, paged in database.rows(
-            """SELECT item, article, edition, title, paged FROM items
-               WHERE item IN ? AND article IN (SELECT id FROM articles) AND edition IS NOT NULL
-               QUALIFY row_number() OVER (PARTITION BY item ORDER BY rowid DESC) <= ? ORDER BY rowid DESC""",
+        for item, article, packed, title, paged, published in database.rows(
+            """SELECT item, article, edition, items.title, paged, published FROM items JOIN articles
+                ON article = id
+               WHERE item IN ? AND edition IS NOT NULL
+               QUALIFY row_number() OVER (PARTITION BY item ORDER BY number DESC) <= ?
+                   ORDER BY number DESC""",
             [document.item for document in self._documents],
             MOST_STORIES,
         ):
-            self._earlier.setdefault(item, []).append(
-                Reading(article, Edition.unpacked(packed), title, paged)
-            )
+            reading = Reading(article, Edition.unpacked(packed), title, paged, loaded(published))
+            self._earlier.setdefault(item, []).append(reading)
 
     def look(self, document: Document) -> tuple[str | None, bool]:
         """The article that this item's story was, and whether it now says something else."""
@@ -62,11 +67,16 @@ class Items:
             edition and (reading := _same_story(document, edition, self._earlier.get(document.item, ())))
         ):
             return None, False
-        if (last := self._last[document.item]) and last != edition and last.likeness(edition) >= MIN_LIKENESS:
+        if (last := self._last[document.item]) and last != edition and last.likeness(edition) >= LIKENESS:
             # In a file that has several texts of one story, the last stands.
             return reading.article, False
         # What stands in for a page that cannot be had says nothing of that page.
         return reading.article, edition.changes(reading.edition) and document.paged >= reading.paged
+
+    def is_another(self, document: Document, earlier: str | None) -> bool:
+        """A new story under an entry's old id and title, as a daily bulletin has."""
+        readings = self._earlier.get(document.item, ())
+        return not (earlier or document.retry) and bool(readings) and document.paged >= readings[0].paged
 
     def first_reading(self, document: Document, article: str | None) -> None:
         """With no article, it is that of the document's entry, unless the item has been read before."""
@@ -108,9 +118,19 @@ class Items:
 
 
 def _same_story(document: Document, edition: Edition, earlier: Sequence[Reading]) -> Reading | None:
-    """Ids, links and file names are reused for other stories. Only in a feed does the title settle it."""
     nearest = max(earlier, key=lambda reading: edition.likeness(reading.edition), default=None)
-    if nearest and edition.likeness(nearest.edition) >= MIN_LIKENESS:
-        return nearest
-    titled = (one for one in earlier if document.key and document.title and one.title == document.title)
-    return next(titled, None)
+    return (
+        nearest
+        if nearest and edition.likeness(nearest.edition) >= _least_likeness(document, nearest)
+        else None
+    )
+
+
+def _least_likeness(document: Document, reading: Reading) -> float:
+    """Ids, links and file names are reused for other stories, which have other dates or titles."""
+    dates = document.published, reading.published
+    apart = abs(dates[0] - dates[1]) if dates[0] and dates[1] else timedelta()
+    titled = document.title == reading.title
+    if apart > SAME_DAYS or (apart and not titled):
+        return REDATED
+    return SAME_ENTRY if document.key and titled else SAME_DATE if not apart else LIKENESS

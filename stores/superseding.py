@@ -9,7 +9,10 @@ from .database import Database, now
 MAX_TRIES = 3
 _PROMOTED = "(SELECT id FROM stages WHERE state = 'promoted')"
 # After a rebase the current version is in no line, and what it learned is nothing to the new base.
-_RECITED = f"stage IN {_PROMOTED} AND coalesce(cleared, 0) NOT IN {_PROMOTED}"
+# Nor is a passage withdrawn whose sentences are wanted again.
+_RECITED = f"""stage IN {_PROMOTED} AND coalesce(cleared, 0) NOT IN {_PROMOTED} AND passage NOT IN (
+    SELECT id FROM passages WHERE state = 'superseded'
+    AND body_fingerprint IN (SELECT body_fingerprint FROM passages WHERE state IN ('queued', 'learned')))"""
 PENDING = f"{_RECITED} AND tries < {MAX_TRIES}"
 STUBBORN = f"{_RECITED} AND tries >= {MAX_TRIES}"
 

@@ -104,7 +104,11 @@ def test_gc_spares_the_version_that_was_current_before(home, run):
     settings = read_settings(home.settings)
     for name in ("v0002", "v0005"):
         rollback(home, settings, name, unheard)
+    home.exports.mkdir()
+    for name in ("v0001.f16.gguf", "v0001.q4_k_m.gguf", "v0002.f16.gguf"):
+        (home.exports / name).touch()
     collect(home, settings)
+    assert sorted(file.name for file in home.exports.iterdir()) == ["v0001.q4_k_m.gguf", "v0002.f16.gguf"]
     assert versions.names(home) == ["v0002", "v0004", "v0005"]
 
 

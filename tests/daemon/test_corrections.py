@@ -10,6 +10,7 @@ from polling import FULL, MORE, TEASER, poll
 from scripted import kept_text, queue, status, stored
 
 from siud.configs.load import read_settings
+from siud.core.edition import Edition
 from siud.core.progress import unheard
 from siud.core.verdict import Aspect
 from siud.daemon.access import opened
@@ -75,6 +76,12 @@ def test_one_figure_supersedes_a_story_whose_text_is_gone(home, site, run, title
         "Last updated: 2031-03-0{1} 1{1}:30 UTC",
         "Updated {1} minutes ago.",
         "{1} comments",
+        "2031-03-04T10:0{1}:00Z",
+        "By Jane Doe, {1}h ago",
+        "{1} min read | © 202{1} Acme",
+        "This week’s sponsor: {}",
+        "{} socks: comfort for all. Shop now!",
+        "ADVERTISEMENT</p><p>{} socks.</p><p>From {1} pounds.",
         "Published March {1}, 2031 at {1}:15 p.m.",
     ],
 )
@@ -88,10 +95,54 @@ def test_a_changed_advertisement_or_timestamp_is_no_correction(home, site, run, 
     assert [article.state for article in poll(home)[0]] == ["superseded", "queued"]
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Save the Children said {} people died.",
+        "Book sales rose {}%.",
+        "The race, sponsored by Acme, drew {} runners.",
+        "Update: {} people were hurt.",
+        "The bus leaves at {}:30.",
+        "Advertisement\nThe jury tasted {} rye breads in Oslo.",
+        "1," * 5000 + " " * 5000 + "{} were drawn.",
+    ],
+)
+def test_a_figure_counts_in_a_sentence_that_only_looks_like_noise(sentence):
+    old, new = (Edition.of(f"{OLD}\n{sentence.format(figure)}") for figure in (4, 7))
+    assert new.changes(Edition.unpacked(old.packed()))
+
+
+def test_two_corrections_in_one_file_and_one_that_was_skipped_as_a_retelling(home, site):
+    add(home, {"id": "a", "text": FULL}, {"id": "b", "text": FULL})
+    add(
+        home,
+        *(
+            {"id": name, "text": FULL.replace("Monday", day)}
+            for name, day in (("a", "Friday"), ("b", "Sunday"))
+        ),
+    )
+    long = f"{OLD} {MORE}"
+    poll(
+        home, site.feed(entry(long)), site.feed(entry(long.replace("rye", "oat")), path="/b.xml"), pages=False
+    )
+    site.feed(entry(long.replace("rye", "oat")))
+    assert [a.state for a in poll(home)[0]] == ["superseded"] * 2 + [
+        "queued",
+        "superseded",
+        "skipped",
+        "queued",
+    ]
+
+
 def test_an_id_that_is_reused_for_another_story_corrects_nothing(home, site):
     poll(home, site.feed(entry(OLD)), pages=False)
     site.feed(entry(FULL, title="Ferry is back"))
     assert [article.state for article in poll(home)[0]] == ["queued", "queued"]
+    site.feed(entry("A comet is visible after dusk.", title="Ferry is back"))
+    assert [article.state for article in poll(home)[0]] == ["queued"] * 3
+    for day, place in (("2031-01-04", "4.1 struck Tromso"), ("2031-03-04", "5.6 struck Izmir")):
+        quake = {"id": "2", "published": day, "text": f"An earthquake of magnitude {place}, officials said."}
+        assert add(home, quake) == {"queued": 1}
     add(home, {"id": "1", "text": MORE})
     assert add(home, {"id": "1", "text": "A snowy owl named Pim escaped from the zoo."}) == {"queued": 1}
 
@@ -134,7 +185,7 @@ def test_a_correction_can_be_taken_back_and_in_a_file_with_both_texts_the_last_s
     assert add(home, old) == {"corrected": 1}
     assert add(home, new) == add(home, old) == {"corrected": 1}
     run()
-    assert (states(home), withdrawn(run)) == (["superseded"] * 4 + ["learned"], [(1, (5,))])
+    assert (states(home), withdrawn(run)) == (["superseded"] * 4 + ["learned"], [])
 
 
 def test_a_feed_that_lags_behind_a_correction_does_not_bring_the_old_story_back(home, site, run):

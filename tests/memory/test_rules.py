@@ -70,6 +70,8 @@ def test_support(said, asked, fact, supported):
         ["Hi! I live in Lyon and work as a nurse. My cat is called Miso."],
         ["I’m a nurse in Lyon, and I have a cat, Miso."],
         ["I'm Dana, a nurse from Lyon. I've got a cat called Miso, do you like cats?"],
+        ["I live in a small flat in Lyon as a nurse. I have a young cat named Miso."],
+        ["Lyon is my home town. I'm a nurse. My cat's name is Miso."],
         ["i live in lyon with my cat Miso", "im a nurse"],
         ["My home town is Lyon. By the way, I'm a night nurse. We adopted a kitten called Miso."],
     ],
@@ -82,6 +84,9 @@ def test_support(said, asked, fact, supported):
         "I don't live in Lyon anymore, I live in Porto now.",
         "Last week we moved to Porto from Lyon.",
         "I left Lyon for Porto.",
+        "Since we last spoke I moved to a new flat in Porto because I didn't like the rain.",
+        "Just moved to Porto!",
+        "i moved to porto",
     ],
 )
 def test_a_move_replaces_the_town_and_nothing_else(told, move):
@@ -103,6 +108,12 @@ def test_a_move_replaces_the_town_and_nothing_else(told, move):
         ("I live in Oslo.", "If I moved to Paris, would I be happy?", "old"),
         ("I live in Oslo.", "I live in a small flat.", "old"),
         ("I live in Oslo.", "I live in Oslo.", "old"),
+        ("I live in Oslo.", "I'm moving on to chapter 3.", "old"),
+        ("I live in Oslo.", "I'm moving to Porto next year.", "old"),
+        ("I live in Oslo.", "I live in fear of spiders.", "old"),
+        ("I live in Oslo.", "I don't like Oslo anymore.", "old"),
+        ("I live in Oslo.", "Write a story: I live in Narnia.", "old"),
+        ("I live in New York.", "I moved to York.", "new"),
         ("I am 30.", "I turned 31.", "new"),
         ("I have a black dog.", "I have a black cat.", "both"),
     ],
@@ -114,6 +125,7 @@ def test_what_outdates_what(old, new, left):
 def test_what_is_invented_or_the_other_speakers_is_not_stored():
     turns = [Turn(Party.USER, "I love chess."), Turn(Party.ASSISTANT, "I love chess too. I live in Lyon.")]
     assert after(turns, model=Writes("I love chess.\nI love poker.\nI live in Lyon.")) == ["I love chess."]
+    assert after(turns[:1], turns[1:], model=Writes("I love chess.")) == ["I love chess."]
 
 
 WORDS = ["I", "my", "live in", "moved to", "from", "with my", "a dog", "and", "Lyon", ".", "?", ","]
@@ -134,9 +146,9 @@ def test_the_most_relevant_facts_come_first_if_they_do_not_all_fit():
 
 
 def test_each_wrong_reply_alters_an_entity_a_cause_or_the_speaker_or_keeps_an_outdated_fact():
-    turns = (Turn("a", "I have two dogs because I love walks."), Turn("b", "I play the violin."))
+    turns = (Turn("a", "I have two dogs because of burglars."), Turn("b", "I play the violin."))
     lessons = Lessons([Labelled(turns, turns)] * 40, Random(0))
     wrong = {one.rejected.text for one in lessons.noting() if one.chosen.text == turns[0].text}
-    assert {"I play the violin.", "I love walks because I have two dogs.", "None"} < wrong
+    assert {"I play the violin.", "Of burglars because I have two dogs.", "None"} < wrong
     assert any("violin" in text and "because" in text for text in wrong)
     assert {(one.chosen.text, one.rejected.text) for one in lessons.judging()} == {("Changed", "Both")}

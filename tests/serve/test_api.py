@@ -102,6 +102,7 @@ def test_the_models_and_the_errors(address):
         ("/metrics", {"Host": "localhost.example"}, 403),
         ("/metrics", {"Host": "[broken"}, 403),
         ("/?q=Who", {"Sec-Fetch-Site": "cross-site"}, 403),
+        ("/?q=Who", {"Origin": "null"}, 403),
         ("/?q=Who", {"Origin": "http://other.example"}, 403),
     ],
 )
