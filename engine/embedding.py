@@ -20,7 +20,8 @@ class Embedder:
 
     @torch.inference_mode()
     def cosines(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        texts, vectors = sorted({text for pair in pairs for text in pair}, key=len), {}
+        texts = sorted({text for pair in pairs for text in pair}, key=len)
+        vectors: dict[str, torch.Tensor] = {}
         for start in range(0, len(texts), BATCH):
             own = texts[start : start + BATCH]
             inputs = self._tokenizer(

@@ -75,7 +75,7 @@ class Items:
 
     def is_another(self, document: Document, earlier: str | None) -> bool:
         """A new story under an entry's old id and title, as a daily bulletin has."""
-        readings = self._earlier.get(document.item, ())
+        readings = self._earlier.get(document.item, [])
         return not (earlier or document.retry) and bool(readings) and document.paged >= readings[0].paged
 
     def first_reading(self, document: Document, article: str | None) -> None:
