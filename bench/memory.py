@@ -36,12 +36,15 @@ class MemoryBench:
     notebook: Notebook
     listener: Listener
 
+    @property
+    def _conversations(self) -> tuple[Labelled, ...]:
+        return tuple(one for own in self.series for one in own)
+
     def run(self, training: Path | None, methods: Sequence[Method], most: int) -> dict[str, dict[str, Any]]:
-        firsts = tuple(own[0] for own in self.series)
-        noted = tuple(one.facts for one in firsts)
+        noted = tuple(one.facts for one in self._conversations)
         results = {
-            "no memory": self._replying("no memory", ((),) * len(firsts), firsts, ((),) * len(firsts)),
-            "people's facts": self._replying("people's facts", noted, firsts, noted),
+            "no memory": self._replying("no memory", ((),) * len(noted)),
+            "people's facts": self._replying("people's facts", noted),
             **self._follow("untuned", None),
         }
         if training:
@@ -81,24 +84,21 @@ class MemoryBench:
     def _follow(self, name: str, adapter: Path | None) -> dict[str, dict[str, Any]]:
         done = self._work(name, "writing:write", Noting(Source(self.settings.model), adapter, self.series))
         written = {task: tuple(tuple(Turn(*f) for f in own) for own in each) for task, each in done.items()}
-        firsts, seconds = (tuple(own[place] for own in self.series) for place in (0, 1))
-        once, twice = tuple(one.facts for one in firsts), tuple(a.facts + b.facts for a, b in self.series)
+        once = tuple(one.facts for one in self._conversations)
+        twice = tuple(first.facts + second.facts for first, second in self.series)
 
         def mark(task: str, wanted: Memories) -> Any:
             return self._work(name, "measures:mark", Marking(self.settings, written[task], wanted))
 
-        stored = written["summary"] + written["added"]
         results = {} if adapter else {"untuned, unchecked": {"summary": mark("unchecked", once)}}
         marks = {"summary": mark("summary", once), "update": mark("update", twice)}
-        return results | {name: marks | self._replying(name, written["summary"], firsts + seconds, stored)}
+        return results | {name: marks | self._replying(name, written["summary"])}
 
-    def _replying(
-        self, name: str, memories: Memories, conversations: tuple[Labelled, ...], stored: Memories
-    ) -> dict[str, Any]:
-        """Whoever speaks first in the next conversation is the user, and the model is the other."""
+    def _replying(self, name: str, memories: Memories) -> dict[str, Any]:
+        """After each pair's first conversation. Whoever speaks first in its second is the user."""
         opened = [
             (first, second.turns[0].speaker, memory)
-            for (first, second), memory in zip(self.series, memories, strict=True)
+            for (first, second), memory in zip(self.series, memories[::2], strict=True)
             if first.next_opening and second.turns
         ]
         prompts = tuple(
@@ -110,7 +110,7 @@ class MemoryBench:
             for text, (one, user, _) in zip(texts, opened, strict=True)
         )
         found = dict(
-            self._work(name, "measures:infer", Replies(self.settings, conversations, stored, replies))
+            self._work(name, "measures:infer", Replies(self.settings, self._conversations, memories, replies))
         )
         if (own := self.settings.bench).judge and opened:
             cases: list[dict[str, object]] = [

@@ -18,17 +18,17 @@ def train(order: tuning.Tuning, device: Device, listener: Listener) -> dict[str,
 
 
 def write(order: Noting, device: Device, listener: Listener) -> dict[str, list[list[tuple[str, str]]]]:
-    """Each pair's memory after its first conversation, and then after its second."""
+    """Each conversation's facts from an empty memory, and each pair's memory after both of its own."""
     with open_model(order.base, device, base=True, adapter=order.adapter) as model:
         turns = [one.turns for own in order.series for one in own]
         notes = take_notes(model, turns, tick=begin(listener, "Writing the memories"))
-        first = [update.added for update in revise(model, [()] * len(order.series), notes[::2])]
+        alone = [update.added for update in revise(model, [()] * len(notes), notes)]
+        first = alone[::2]
         updates = revise(model, first, notes[1::2])
     return {
-        "unchecked": [_plain(own.written) for own in notes[::2]],
-        "summary": [_plain(own) for own in first],
+        "unchecked": [_plain(own.written) for own in notes],
+        "summary": [_plain(own) for own in alone],
         "update": [_plain(update.applied_to(own)) for own, update in zip(first, updates, strict=True)],
-        "added": [_plain(update.added) for update in updates],
     }
 
 

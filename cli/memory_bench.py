@@ -26,7 +26,7 @@ def bench(
     file: Annotated[Path, typer.Argument(help="The conversations to report on.")],
     train: Annotated[Path | None, typer.Option(metavar="FILE", help="Those to train each method on.")] = None,
     method: Annotated[list[Method] | None, typer.Option(help="By default, all three.")] = None,
-    pairs: Annotated[int, typer.Option(min=1, help="Of speakers; two conversations of each are used.")] = 100,
+    pairs: Annotated[int, typer.Option(min=1, help="Of speakers; two conversations of each are used.")] = 50,
     conversations: Annotated[int, typer.Option(min=1, help="To train on; DPO gets a quarter.")] = 300,
     profile: str | None = None,
     model: str | None = None,

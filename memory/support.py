@@ -31,7 +31,11 @@ _KIN = (
     "girlfriend|boyfriend|boss|neighbou?r|aunt|uncle|cousin|grand\\w+|colleague|roommate|dog|cat"
 )
 _OF_OTHERS = re.compile(
-    rf"(?i)(?:\w+,? )?(?:you|your|he|she|they|his|her|their|(?:my|our) (?:\w+ )?(?:{_KIN}))\b"
+    r"(?i)(?:\w+,? )?(?:i(?:'m| am)? (?:bet|hope|think|guess|know|sure|glad|see|imagine) (?:that )?)?"
+    rf"(you|your|he|she|they|his|her|their|(?:my|our) (?:\w+ )?(?:{_KIN}))\b"
+)
+_DOUBT = re.compile(
+    r"(?i)\b(?:maybe|might|perhaps|could|should|would|wish|someday|one day|rather than|instead of)\b|'d\b"
 )
 _PAST = re.compile(
     r"(?i)\bused to\b|\b(?:want|hope|plan|like|love|need|going)(?:ing)? to (?:be|live|move|have|get)\b"
@@ -98,10 +102,10 @@ def _stems_of(texts: Iterable[str]) -> set[str]:
 
 def _agrees(clause: str, fact: str) -> bool:
     """In who it is about, in whether it is so, and in whether it is so now."""
-    if other := _OF_OTHERS.match(clause):
-        kin = stems(other[0])
-        if not (kin & stems(fact) or re.search(r"(?i)\b(?:i|we|me)\b", clause) or _OF_OTHERS.match(fact)):
-            return False
+    if (other := _OF_OTHERS.match(clause)) and not (stems(other[1]) & stems(fact) or _OF_OTHERS.match(fact)):
+        return False
+    if _DOUBT.search(clause) and not (_DOUBT.search(fact) or stems("want") <= stems(fact)):
+        return False
     return (
         denies(clause) == denies(fact)
         and (not _PAST.search(clause) or bool(_PAST.search(fact)) or not stems(fact) & VERBS - stems("like"))

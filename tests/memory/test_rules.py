@@ -56,6 +56,9 @@ def after(*conversations, model=None):
         ("I don't have a dog.", "", "I have a dog.", False),
         ("I like your dog.", "", "I have a cat.", False),
         ("You live in Rome, and I live in Oslo.", "", "I live in Rome.", False),
+        ("I bet you are busy with the baby.", "", "I am busy with my baby.", False),
+        ("She earns more than I do.", "", "I earn more.", False),
+        ("I might open a shop.", "", "I have a shop.", False),
         ("I have two sons.", "", "I have three sons.", False),
     ],
 )
