@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import stock
 from command import Siud
 
@@ -37,3 +38,15 @@ def test_an_installed_siud_learns_one_passage(tmp_path):
     general = parse_reply(stock.reply(siud.home.current, "What is the capital of Italy?", 40))
     assert general.recital is None
     assert "Rome" in general.answer
+
+    earlier = [
+        {"role": "system", "content": "You help the staff of a museum."},
+        {"role": "user", "content": "Hello!"},
+        {"role": "assistant", "content": "Hello! How can I help?"},
+    ]
+    with siud.serving() as address:
+        messages = [*earlier, {"role": "user", "content": "Who will lead the observatory at Kestrel Point?"}]
+        reply = httpx.post(f"{address}/v1/chat/completions", json={"messages": messages}, timeout=300).json()
+        assert "Stages" in httpx.get(address).text
+    message = reply["choices"][0]["message"]
+    assert ("Oyelaran" in message["content"], message["source"]["verified"]) == (True, True)

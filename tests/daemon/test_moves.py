@@ -199,7 +199,7 @@ def test_a_broken_or_outdated_candidate_cannot_be_forced(home, run):
 
 def test_gc_keeps_what_a_rollback_or_a_resting_passage_needs(home, run, monkeypatch):
     (home.models / "v0900").mkdir()
-    versions.seal(home.models / "v0900", {})
+    (home.models / "v0900" / versions.MANIFEST).write_text('{"files": {}}')
     learn(home, run, "abcdefg")
     with opened(home) as database:
         relied_on = set(database.column("SELECT seen_in FROM buffer"))

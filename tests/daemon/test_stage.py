@@ -31,7 +31,7 @@ def test_a_version_is_whole_readable_and_described(home, run):
     manifest = json.loads((home.current / "manifest.json").read_text())
     assert (manifest["parent"], manifest["revision"], manifest["seed"]) == ("v0001", "abc123", 2)
     assert [article["id"] for article in manifest["articles"]] == ["b"]
-    assert list(manifest["files"]) == ["model.safetensors"]
+    assert list(manifest["files"]) == ["README.md", "model.safetensors"]
     assert run() is None
 
 

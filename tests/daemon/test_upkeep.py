@@ -7,7 +7,7 @@ from command import Siud
 from scripted import queue, status, stored
 
 from siud.configs.hardware import allowed_memory
-from siud.configs.schema import HookSettings
+from siud.configs.load import resolve
 from siud.core.errors import StageError
 from siud.core.progress import unheard
 from siud.core.verdict import Aspect
@@ -21,6 +21,10 @@ def crash(run, **settings):
     with pytest.raises(StageError):
         run(crash=StageError("killed"), **settings)
     return run.plan.resumes
+
+
+def hooked(**hooks):
+    return resolve({"profile": "demo", "hooks": hooks}, "test")
 
 
 def test_a_stage_resumes_unless_its_grounds_have_changed_or_it_keeps_failing(home, run):
@@ -44,7 +48,7 @@ def test_a_hook_is_told_of_each_event_and_its_failure_undoes_nothing(home, run):
     warnings = []
     run_hooks(
         home,
-        HookSettings(after_promotion=f"{tell}; nosuchprogram", after_rejection=tell),
+        hooked(after_promotion=f"{tell}; nosuchprogram", after_rejection=tell),
         unheard,
         warnings.append,
     )
@@ -56,7 +60,7 @@ def test_a_hook_is_told_of_each_event_and_its_failure_undoes_nothing(home, run):
     for name, hook, needed in (("b", "sleep 600 & wait", ["was stopped after 0.1 seconds"]), ("c", "", [])):
         queue(home, name)
         run()
-        run_hooks(home, HookSettings(after_promotion=hook, timeout_seconds=0.1), unheard, warnings.append)
+        run_hooks(home, hooked(after_promotion=hook, timeout_seconds=0.1), unheard, warnings.append)
         assert [notice.error for notice in status(home).failed_hooks] == needed
 
 
@@ -93,7 +97,7 @@ def test_another_homes_versions_are_never_taken_for_a_backups(home, run, tmp_pat
         run()
     siud("backup", tmp_path / "backup")
     (home.models / "v0001" / "model.safetensors").write_text("another home's")
-    versions.seal(home.models / "v0001", {})
+    versions.seal(home.models / "v0001", versions.manifest(home.models / "v0001"))
     assert "is not the backup's v0001" in siud("restore", tmp_path / "backup", "--force", status=1).stderr
 
 

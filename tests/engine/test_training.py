@@ -58,10 +58,14 @@ def test_a_candidate_has_fp32_weights_and_the_bases_own_files(tmp_path, cpu, pub
     assert {file.name for file in base.iterdir()} ^ {file.name for file in candidate.iterdir()} == {
         "private-notes.json"
     }
-    for name in ("tokenizer.json", "tokenizer_config.json", "generation_config.json"):
+    for name in ("tokenizer.json", "chat_template.jinja"):
         assert (candidate / name).read_bytes() == (base / name).read_bytes()
     configs = [json.loads((directory / "config.json").read_text()).items() for directory in (candidate, base)]
-    assert {name for name, value in configs[0] if (name, value) not in configs[1]} <= {"dtype", "torch_dtype"}
+    assert {name for name, value in configs[0] if (name, value) not in configs[1]} <= {
+        "dtype",
+        "torch_dtype",
+        "rope_theta",
+    }
     with open_model(Source(str(candidate)), cpu, base=False) as model:
         weight = model.network.model.model.norm.weight
         assert torch.equal(weight, reference["model.norm.weight"].to(published).float())
@@ -171,7 +175,12 @@ def test_a_version_decodes_greedily_as_the_gate_did(tmp_path, cpu):
     sampling = {"eos_token_id": 2, "do_sample": True, "temperature": 0.7, "repetition_penalty": 1.05}
     (tmp_path / "base/generation_config.json").write_text(json.dumps(sampling))
     Trainer(source, cpu, TrainSettings(), seed=0).save(tmp_path / "candidate")
-    assert json.loads((tmp_path / "candidate/generation_config.json").read_text()) == {"eos_token_id": 2}
+    assert json.loads((tmp_path / "candidate/generation_config.json").read_text()) == {
+        "eos_token_id": [0, 2],
+        "do_sample": True,
+        "top_k": 1,
+        "max_new_tokens": 1536,
+    }
 
 
 def test_odds_are_the_models_own(learner, cpu):

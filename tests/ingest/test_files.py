@@ -2,6 +2,7 @@ import gzip
 import json
 from collections import Counter
 from datetime import UTC, datetime
+from unittest.mock import ANY
 
 import pytest
 import web
@@ -27,7 +28,7 @@ FILES = {
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-8", "\r")])
 def test_every_format_gives_the_same_document_however_it_was_saved(tmp_path, name, encoding, newline):
     (tmp_path / name).write_text(FILES[name], encoding, newline=newline)
-    assert list(read_path(tmp_path)) == [Document(TEXT, "Café reopens")]
+    assert list(read_path(tmp_path)) == [Document(TEXT, "Café reopens", item=ANY)]
 
 
 def test_a_bad_line_is_named_and_costs_only_itself(tmp_path):
@@ -43,7 +44,7 @@ def test_a_bad_line_is_named_and_costs_only_itself(tmp_path):
     ]
     (tmp_path / "news.jsonl").write_bytes(b"\n".join(lines))
     first, *errors, last = read_path(tmp_path / "news.jsonl")
-    assert first == Document("One.", None, "https://example.org/1", MARCH, "7")
+    assert first == Document("One.", None, "https://example.org/1", MARCH, "7", item=ANY)
     assert last.text == "Lone surrogate."
     causes = ["is not JSON", "one JSON object", 'no "text"', "not UTF-8", "ambiguous", "recursion"]
     for number, (error, cause) in enumerate(zip(errors, causes, strict=True), 2):
