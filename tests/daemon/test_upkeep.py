@@ -61,7 +61,7 @@ def test_a_hook_is_told_of_each_event_and_its_failure_undoes_nothing(home, run):
         queue(home, name)
         run()
         run_hooks(home, hooked(after_promotion=hook, timeout_seconds=0.1), unheard, warnings.append)
-        assert [notice.error for notice in status(home).failed_hooks] == needed
+        assert [notice.error.partition("v0002, ")[2] for notice in status(home).failed_hooks] == needed
 
 
 def test_a_backup_makes_a_new_home_or_mends_a_ruined_one(home, run, tmp_path):
