@@ -14,6 +14,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from siud.engine.generation import Decoding, generate
+from siud.engine.gguf_file import describe_model
 from siud.engine.network import Network
 
 from .timing import Rival, rate
@@ -41,14 +42,7 @@ def convert(name: str, kind: str, to: Path) -> Path:
     model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     config, writer = model.config, gguf.GGUFWriter(to, "llama")
     writer.add_tokenizer_model("none")
-    writer.add_vocab_size(config.vocab_size)
-    writer.add_context_length(config.max_position_embeddings)
-    writer.add_embedding_length(config.hidden_size)
-    writer.add_feed_forward_length(config.intermediate_size)
-    writer.add_block_count(config.num_hidden_layers)
-    writer.add_head_count(config.num_attention_heads)
-    writer.add_head_count_kv(config.num_key_value_heads)
-    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    describe_model(writer, config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
     for key, weight in model.named_parameters():
         stored = gguf.GGMLQuantizationType[kind if weight.dim() == 2 else "F32"]

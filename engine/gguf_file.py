@@ -42,7 +42,7 @@ def write_gguf(version: Path, chat: Chat, kind: str, name: str, to: Path) -> Non
     writer.add_name(name)
     writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{kind.upper()}"])
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
-    _describe_model(writer, config)
+    describe_model(writer, config)
     _describe_tokenizer(writer, chat, config.vocab_size)
     names = gguf.get_tensor_name_map(architecture, config.num_hidden_layers)
     wanted = gguf.GGMLQuantizationType[kind.upper()]
@@ -93,7 +93,7 @@ def _head_size(config: Any) -> int:
     return int(getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads)
 
 
-def _describe_model(writer: gguf.GGUFWriter, config: Any) -> None:
+def describe_model(writer: gguf.GGUFWriter, config: Any) -> None:
     writer.add_vocab_size(config.vocab_size)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
