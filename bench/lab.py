@@ -9,7 +9,7 @@ from ..configs.schema import Settings
 from ..core.articles import Cut, Document
 from ..core.errors import SourceError
 from ..core.learning import Question, Source
-from ..core.progress import Listener, Progress
+from ..core.progress import Listener, prefixed
 from ..core.reply import Reply
 from ..daemon.supervisor import Job, run_job
 from ..ingest.passages import prepare
@@ -67,9 +67,7 @@ class Lab:
         return tuple(cut.text for read in self.reads() for cut in read.cuts)
 
     def listener(self, about: str) -> Listener:
-        return lambda progress: self._listener(
-            Progress(f"{about}: {progress.step}", progress.done, progress.total)
-        )
+        return prefixed(self._listener, about)
 
     def work(self, about: str, function: str, order: object) -> Any:
         job = Job(f"siud.bench.{function}", order, self.notebook.directory)

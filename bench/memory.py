@@ -10,7 +10,7 @@ from ..configs.schema import Settings
 from ..core.errors import SourceError
 from ..core.learning import Prompt, Source
 from ..core.memory import Fact, Labelled, Method, Party, Turn
-from ..core.progress import Listener, Progress, begin
+from ..core.progress import Listener, begin, prefixed
 from ..daemon.supervisor import Job, run_job
 from ..ingest.conversations import Series, read_series
 from ..memory.recall import reminded
@@ -58,14 +58,13 @@ class MemoryBench:
         return results
 
     def _work(self, about: str, function: str, order: object) -> Any:
-        def listener(progress: Progress) -> None:
-            self.listener(Progress(f"{about}: {progress.step}", progress.done, progress.total))
-
         own = self.settings
         scorers = (own.gate.scorer, own.gate.scorer_layers, own.bench.consistency, own.bench.embedder)
         job = Job(f"siud.bench.memory_{function}", order, self.notebook.directory)
         name = f"{function.partition(':')[2]}-{digest(order, *scorers)}"
-        return self.notebook.kept(name, lambda: run_job(job, self.settings.alone(), listener))
+        return self.notebook.kept(
+            name, lambda: run_job(job, self.settings.alone(), prefixed(self.listener, about))
+        )
 
     def _trained(self, method: Method, conversations: tuple[Labelled, ...]) -> dict[str, dict[str, Any]]:
         settings, file = (

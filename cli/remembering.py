@@ -53,16 +53,12 @@ def chat(context: typer.Context, user: User) -> None:
             warn(str(error))
     del speaker
     if history:
-        _release()
+        from ..engine.checkpoints import release_memory
+
+        release_memory()
         if sys.stdin.isatty():
             note("Updating the memory…")
         _finish(Scribe(home, settings).catch_up(user, close=True))
-
-
-def _release() -> None:
-    from ..engine.checkpoints import release_memory
-
-    release_memory()
 
 
 def _finish(problems: list[str]) -> None:

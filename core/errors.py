@@ -55,3 +55,8 @@ def brief(error: BaseException) -> str:
         return error.strerror
     lines = str(error).strip().splitlines()
     return lines[0].rstrip(".") if lines else type(error).__name__
+
+
+def explained(error: BaseException) -> str:
+    """Our own error whole, and any other as one line."""
+    return str(error) if isinstance(error, SiudError) else brief(error)

@@ -44,6 +44,10 @@ class Stopwatch:
         return {step: round(seconds, 1) for step, seconds in self._seconds.items()}
 
 
+def prefixed(listener: Listener, about: str) -> Listener:
+    return lambda progress: listener(Progress(f"{about}: {progress.step}", progress.done, progress.total))
+
+
 def begin(listener: Listener, step: str) -> Tick:
     """Announce a step, and return the tick for it."""
     listener(Progress(step, 0, 0))

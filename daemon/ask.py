@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ..engine.speaker import Speaker
 
 REPLY_TOKENS = 640
+# A model that is asked only now and then gives its memory back to the trainer.
+IDLE_SECONDS = 600
 
 
 def find_model(home: Home, settings: Settings, which: str) -> tuple[str, Source]:

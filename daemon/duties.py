@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from ..configs.load import read_settings
 from ..configs.schema import Settings
-from ..core.errors import BusyError, SiudError, StageError, StoppedError, brief
+from ..core.errors import BusyError, SiudError, StageError, StoppedError, explained
 from ..core.progress import Listener, Progress
 from ..core.stages import Stage
 from ..stores import moves, queue, stages
@@ -136,7 +136,7 @@ class Duties:
             self._not_before[duty] = time.monotonic() + max(LEAST_RETRY_SECONDS, pause)
             if not isinstance(error, SiudError | OSError):
                 log.exception("A fault in siud itself:")
-            why = str(error) if isinstance(error, SiudError) else brief(error)
+            why = explained(error)
             self._trouble(duty, f"{duty} failed: {why}")
         else:
             self._trouble(duty, None)

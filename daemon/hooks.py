@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..configs.schema import Settings
-from ..core.errors import SiudError, StoppedError, brief
+from ..core.errors import SiudError, StoppedError, explained
 from ..core.progress import Listener, Progress
 from ..core.stages import Event
 from ..stores import disk, events
@@ -54,7 +54,7 @@ def _export(home: Home, settings: Settings, listener: Listener) -> str | None:
     except StoppedError:
         raise
     except (SiudError, OSError) as error:
-        return f"export.gguf failed: {error if isinstance(error, SiudError) else brief(error)}"
+        return f"export.gguf failed: {explained(error)}"
     return None
 
 

@@ -9,7 +9,7 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from ..configs.schema import Settings
-from ..core.errors import SiudError, SourceError, StoreError, UsageError, brief
+from ..core.errors import SourceError, StoreError, UsageError, explained
 from ..core.learning import Source
 from ..core.memory import Conversation, Fact, Method, Update
 from ..core.progress import Listener
@@ -18,7 +18,7 @@ from ..memory.support import VERBS, stems
 from ..stores import adapters, disk, memories
 from ..stores.home import Home
 from .access import opened, sole_run
-from .ask import find_model, open_for_asking
+from .ask import IDLE_SECONDS, find_model, open_for_asking
 from .supervisor import Job, run_job
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 MAX_NAME = 200
 MAX_UNREADABLE = 3
-IDLE_SECONDS = 600
 # Of the pairs of speakers, and then of their conversations.
 HELD_OUT_SHARE, MAX_HELD_OUT = 0.1, 30
 
@@ -69,7 +68,7 @@ class Scribe:
                 try:
                     problems += self._bring_in(conversation, known)
                 except Exception as error:
-                    why = str(error) if isinstance(error, SiudError) else brief(error)
+                    why = explained(error)
                     with opened(self._home) as database:
                         memories.record_failure(database, conversation, why, counts=False)
                     return [*problems, f"the memory is not updated, and will be tried again: {why}"]

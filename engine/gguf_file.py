@@ -12,6 +12,7 @@ from transformers import AutoConfig
 
 from ..core.errors import ModelError
 from .chat import Chat
+from .network import head_size
 
 _ARCHITECTURES = {
     "llama": gguf.MODEL_ARCH.LLAMA,
@@ -65,7 +66,7 @@ def write_gguf(version: Path, chat: Chat, kind: str, name: str, to: Path) -> Non
             for key, own_type in types.items():
                 weight = tensors.get_tensor(key)
                 if architecture == gguf.MODEL_ARCH.LLAMA and (".q_proj." in key or ".k_proj." in key):
-                    weight = _interleaved(weight, _head_size(config))
+                    weight = _interleaved(weight, head_size(config))
                 writer.write_tensor_data(gguf.quantize(weight, own_type))
             if factors is not None:
                 writer.write_tensor_data(factors)
@@ -89,10 +90,6 @@ def _require_support(config: Any) -> None:
         raise ModelError(f"a {kind} model with {oddity} cannot be exported; {other}")
 
 
-def _head_size(config: Any) -> int:
-    return int(getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads)
-
-
 def describe_model(writer: gguf.GGUFWriter, config: Any) -> None:
     writer.add_vocab_size(config.vocab_size)
     writer.add_context_length(config.max_position_embeddings)
@@ -101,9 +98,9 @@ def describe_model(writer: gguf.GGUFWriter, config: Any) -> None:
     writer.add_block_count(config.num_hidden_layers)
     writer.add_head_count(config.num_attention_heads)
     writer.add_head_count_kv(config.num_key_value_heads)
-    writer.add_key_length(_head_size(config))
-    writer.add_value_length(_head_size(config))
-    writer.add_rope_dimension_count(_head_size(config))
+    writer.add_key_length(head_size(config))
+    writer.add_value_length(head_size(config))
+    writer.add_rope_dimension_count(head_size(config))
     writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)
     writer.add_sampling_temp(0.0)
@@ -120,7 +117,7 @@ def _rope_factors(config: Any) -> Any:
 
     if (rope := config.rope_parameters)["rope_type"] == "default":
         return None
-    size = _head_size(config)
+    size = head_size(config)
     scaled = ROPE_INIT_FUNCTIONS[rope["rope_type"]](config)[0].numpy()
     return (rope["rope_theta"] ** -(np.arange(0, size, 2) / size) / scaled).astype(np.float32)
 

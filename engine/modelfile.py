@@ -1,7 +1,6 @@
 """Ollama's Modelfile. Its template is Go's, so it is pieced together from what the model's own one writes."""
 
 import json
-import re
 
 from ..core.learning import Pair, Prompt
 from .chat import Chat
@@ -18,7 +17,7 @@ def _literal(text: str) -> str:
 def modelfile(chat: Chat, weights: str) -> str:
     def pieces(prompt: Prompt) -> list[str]:
         text = chat.render(prompt).removeprefix(chat.tokenizer.bos_token if chat.opens_with_bos else "")
-        return [_literal(piece) for piece in re.split(_GAP, text)]
+        return [_literal(piece) for piece in text.split(_GAP)]
 
     head, asked, answered, tail = pieces(Prompt(_GAP, history=(Pair(_GAP, _GAP),)))
     before, after, _ = pieces(Prompt(_GAP, system=_GAP))

@@ -39,6 +39,10 @@ def _by_callback(
 AttentionInterface.register("siud", _by_callback)
 
 
+def head_size(config: Any) -> int:
+    return int(getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads)
+
+
 class Network:
     def __init__(self, model: Any, device: Device, *, fuse: bool = True) -> None:
         self.model = model

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .attention import Attend, Masked, additive
-from .network import Network
+from .network import Network, head_size
 from .packing import round_up
 
 # A CPU's matmul would copy a part of the block at every step. So there the block is kept as long as the
@@ -49,8 +49,7 @@ class Wave:
 
 def _geometry(network: Network) -> tuple[int, int, int]:
     config = network.config
-    size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-    return config.num_hidden_layers, config.num_key_value_heads, size
+    return config.num_hidden_layers, config.num_key_value_heads, head_size(config)
 
 
 def bytes_per_token(network: Network) -> int:

@@ -32,8 +32,10 @@ def _words(text: str) -> set[str]:
 
 def tells(old: Outdated, question: str, reply: Reply) -> bool:
     recital = reply.recital or ""
-    if fingerprint(recital) == old.fingerprint or not old.text:
-        return fingerprint(recital) == old.fingerprint
+    if fingerprint(recital) == old.fingerprint:
+        return True
+    if not old.text:
+        return False
     if not old.correction:
         return share_in(body_of(old.text), f"{recital} {reply.answer}") >= RETOLD
     wrong = _words(body_of(old.text)) - _words(old.correction) - _words(question)

@@ -68,17 +68,16 @@ class Tuned:
     base: Source
     before: Showing
     after: Showing
-    tokens: int
 
 
 def tune(order: Tuning, device: Device, listener: Listener) -> Tuned:
     base = pin(order.base)
-    tokens = train(order, base, device, listener)
+    train(order, base, device, listener)
     before, after = (
         _show(order, base, adapter, device, listener, name)
         for adapter, name in ((order.before, "the writer in use"), (order.candidate, "the candidate"))
     )
-    return Tuned(base, before, after, tokens)
+    return Tuned(base, before, after)
 
 
 def train(order: Tuning, base: Source, device: Device, listener: Listener) -> int:

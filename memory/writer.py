@@ -67,9 +67,10 @@ def _checked(own: Sequence[Piece], written: Sequence[Completion]) -> Notes:
     heard = stems(" ".join(piece.said for piece in own if piece.speaker == Party.USER))
     for piece, lines in zip(own, map(_lines, written), strict=True):
         readable |= any(len(line.split()) <= 2 * FACT_WORDS for line in lines)
-        offered = [as_fact(part) for line in lines if line.strip(".") != NOTHING for part in clauses(line)]
+        noted = [line for line in lines if line.strip(".") != NOTHING]
+        offered = [as_fact(part) for line in noted for part in clauses(line)]
         kept = [fact for fact in offered if well_formed(fact) and supports(piece.said, piece.asked, fact)]
-        raw += [Turn(piece.speaker, line) for line in lines if line.strip(".") != NOTHING]
+        raw += [Turn(piece.speaker, line) for line in noted]
         for fact in [*_verbatim(piece), *kept]:
             # Small models take what they are told for their own life.
             if piece.speaker != Party.ASSISTANT or not (stems(fact) & heard or topic_of(fact)):

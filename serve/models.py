@@ -9,7 +9,7 @@ from ..configs.load import read_settings
 from ..configs.schema import Settings
 from ..core.errors import ModelError, SiudError, brief
 from ..core.learning import Source
-from ..daemon.ask import find_model, open_speaker
+from ..daemon.ask import IDLE_SECONDS, find_model, open_speaker
 from ..engine.checkpoints import release_memory
 from ..engine.speaker import Speaker
 from ..stores import versions
@@ -21,8 +21,6 @@ BASE, CURRENT = "base", "current"
 LOOK_SECONDS, RETRY_SECONDS, FREE_SECONDS = 0.25, 30, 30
 # A request that comes just after a promotion waits so long for the new version, and then takes the old.
 PATIENCE_SECONDS = 10
-# A model that is asked only now and then gives its memory back to the trainer.
-IDLE_SECONDS = 600
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from fastapi.responses import JSONResponse
 
-from ..core.errors import SiudError, TooLongError, UsageError, brief
+from ..core.errors import TooLongError, UsageError, explained
 
 
 class RefusalError(Exception):
@@ -18,7 +18,7 @@ class RefusalError(Exception):
             return cls(400, "context_length_exceeded", str(error), "messages")
         if isinstance(error, UsageError):
             return cls(400, "invalid_request", str(error))
-        return cls(503, "unavailable", str(error) if isinstance(error, SiudError) else brief(error))
+        return cls(503, "unavailable", explained(error))
 
     @property
     def body(self) -> dict[str, object]:
