@@ -67,21 +67,18 @@ class MemoryBench:
         )
 
     def _trained(self, method: Method, conversations: tuple[Labelled, ...]) -> dict[str, dict[str, Any]]:
-        settings, file = (
-            self.settings,
-            self.notebook.directory
-            / f"{method}-{digest(conversations, self.settings.of_learning())}.safetensors",
-        )
-        order = Tuning(
-            Source(settings.model), method, conversations, (), settings.train, settings.seed, None, file
-        )
+        settings, checker = self.settings, self.settings.memory.checker
+        name = f"{method}-{digest(conversations, checker, settings.of_learning())}.safetensors"
+        base, file = Source(settings.model), self.notebook.directory / name
+        order = Tuning(base, checker, method, conversations, (), settings.train, settings.seed, None, file)
         cost = self._work(method, "writing:train", order)
         return {
             method.value: self._follow(method, file)[method] | cost | {"conversations": len(conversations)}
         }
 
     def _follow(self, name: str, adapter: Path | None) -> dict[str, dict[str, Any]]:
-        done = self._work(name, "writing:write", Noting(Source(self.settings.model), adapter, self.series))
+        order = Noting(Source(self.settings.model), self.settings.memory.checker, adapter, self.series)
+        done = self._work(name, "writing:write", order)
         written = {task: tuple(tuple(Turn(*f) for f in own) for own in each) for task, each in done.items()}
         once = tuple(one.facts for one in self._conversations)
         twice = tuple(first.facts + second.facts for first, second in self.series)

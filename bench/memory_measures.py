@@ -13,9 +13,9 @@ from sacrebleu.metrics.bleu import BLEU
 from ..core.memory import Labelled, Turn
 from ..core.progress import Listener, begin
 from ..core.text import normalised
-from ..engine.consistency import Consistency
 from ..engine.devices import Device
 from ..engine.embedding import Embedder
+from ..engine.entailment import Entailment
 from ..engine.similarity import BertScore
 from ..memory.prompts import pieces
 from ..memory.support import stems
@@ -89,7 +89,7 @@ def _matches(
 def infer(order: Replies, _: Device, listener: Listener) -> dict[str, object]:
     """By an NLI model: whether the turns entail the facts, and how replies stand to the noted ones."""
     begin(listener, "Inferring")
-    judge = Consistency(order.settings.bench.consistency)
+    judge = Entailment(order.settings.bench.consistency)
     each = [(fact, one) for own, one in zip(order.facts, order.conversations, strict=True) for fact in own]
     sample = Random(0).sample(each, min(SUPPORT_SAMPLE, len(each)))
     support = judge.relations([(_evidence(fact, one), fact.text) for fact, one in sample])

@@ -7,6 +7,7 @@ from ..core.progress import Listener, begin
 from ..engine.devices import Device
 from ..engine.model import open_model
 from ..memory import tuning
+from ..memory.checker import Checker
 from ..memory.writer import revise, take_notes
 from .orders import Noting, Replying
 
@@ -21,7 +22,7 @@ def write(order: Noting, device: Device, listener: Listener) -> dict[str, list[l
     """Each conversation's facts from an empty memory, and each pair's memory after both of its own."""
     with open_model(order.base, device, base=True, adapter=order.adapter) as model:
         turns = [one.turns for own in order.series for one in own]
-        notes = take_notes(model, turns, tick=begin(listener, "Writing the memories"))
+        notes = take_notes(model, Checker(order.checker), turns, tick=begin(listener, "Writing the memories"))
         alone = [update.added for update in revise(model, [()] * len(notes), notes)]
         first = alone[::2]
         updates = revise(model, first, notes[1::2])

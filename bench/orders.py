@@ -61,6 +61,7 @@ class Training:
 @dataclass(frozen=True)
 class Noting:
     base: Source
+    checker: str
     adapter: Path | None
     series: tuple[tuple[Labelled, ...], ...]
     """Two conversations each."""

@@ -90,12 +90,16 @@ class ExportSettings(_Section):
     gguf: Literal["f16", "q8_0"] | None = None
 
 
+_NLI = "cross-encoder/nli-deberta-v3-small"
+
+
 class MemorySettings(_Section):
+    checker: str = Field(default=_NLI, min_length=1)
     idle_minutes: float = Field(default=10, gt=0, le=10080)
 
 
 class BenchSettings(_Section):
-    consistency: str = Field(default="cross-encoder/nli-deberta-v3-small", min_length=1)
+    consistency: str = Field(default=_NLI, min_length=1)
     embedder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
     judge: str | None = Field(default=None, pattern=r"^https?://\S+$")
     judge_model: str = "default"

@@ -23,6 +23,7 @@ from .supervisor import Job, run_job
 
 if TYPE_CHECKING:
     from ..engine.model import Model
+    from ..memory.checker import Checker
     from ..memory.tuning import Tuned
 
 MAX_NAME = 200
@@ -41,12 +42,12 @@ def user_name(given: str) -> str:
 
 
 class Scribe:
-    """Holds the writer's model for a while after it was last needed."""
+    """Holds the writer's and the checker's models for a while after they were last needed."""
 
     def __init__(self, home: Home, settings: Settings) -> None:
         self._home = home
         self._settings = settings
-        self._loaded: tuple[tuple[Source, Path | None], Model] | None = None
+        self._loaded: tuple[tuple[Source, Path | None], Model, Checker] | None = None
         self._used = 0.0
 
     def catch_up(self, user: str, *, close: bool) -> list[str]:
@@ -88,8 +89,8 @@ class Scribe:
     def _bring_in(self, conversation: Conversation, known: Sequence[Fact]) -> list[str]:
         from ..memory.writer import revise, take_notes
 
-        model = self._model()
-        (notes,) = take_notes(model, [conversation.turns], tries=conversation.tries)
+        model, checker = self._models()
+        (notes,) = take_notes(model, checker, [conversation.turns], tries=conversation.tries)
         (update,) = revise(model, [known], [notes])
         with opened(self._home) as database:
             user = conversation.user
@@ -113,14 +114,17 @@ class Scribe:
                 ]
         return []
 
-    def _model(self) -> "Model":
+    def _models(self) -> tuple["Model", "Checker"]:
+        from ..memory.checker import Checker
+
         base = find_model(self._home, self._settings, "base")[1]
         wanted = base, adapters.in_use(self._home, base)
         own, self._used = self._loaded, time.monotonic()
         if not own or own[0] != wanted:
             own = self._loaded = None
-            own = self._loaded = wanted, open_for_asking(self._settings, "base", *wanted)
-        return own[1]
+            model = open_for_asking(self._settings, "base", *wanted)
+            own = self._loaded = wanted, model, Checker(self._settings.memory.checker)
+        return own[1:]
 
 
 def forget(home: Home, user: str, ids: Sequence[int]) -> int:
@@ -162,7 +166,8 @@ def train_writer(
         base = find_model(home, settings, "base")[1]
         before = None if adapters.damage(home) else adapters.in_use(home, base)
         parts = tuple(training[:most]), tuple(held_out[:MAX_HELD_OUT])
-        order = Tuning(base, method, *parts, settings.train, settings.seed, before, adapters.candidate(home))
+        checker, candidate = settings.memory.checker, adapters.candidate(home)
+        order = Tuning(base, checker, method, *parts, settings.train, settings.seed, before, candidate)
         try:
             tuned: Tuned = run_job(
                 Job("siud.memory.tuning:tune", order, home.state), settings.alone(), listener

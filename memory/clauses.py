@@ -14,6 +14,7 @@ _OWN = re.compile(r"(?i)\b(?:i|we|my|our)\b")
 _UNREAL = re.compile(
     r"(?i)\b(?:if|unless|wish|imagine|pretend|suppose|whether|translate|says?|said|thinks|asked|claims?)\b|^write\b"
 )
+_HANDING_OVER = re.compile(r"(?i)(?<=\w)[ ,]+(?:(?:and |so )?(?:how|what) about|and) (?:you|u|yourself)\?+$")
 _FILLER = (
     "hi|hello|hey|there|oh|well|so|and|but|yes|yeah|no|ok|okay|also|"
     "actually|anyway|btw|by the way|fyi|now|sadly|"
@@ -59,10 +60,26 @@ def speaks_of_self(text: str) -> bool:
     return bool(_OWN.search(text) or _MOVED.search(text) or re.search(r"(?i)\b(?:me|mine|myself)\b", text))
 
 
+def _without_tag(sentence: str) -> str:
+    """An ending such as "what about you?" does not make a question of what is before it."""
+    return sentence if re.match(f"(?i){_ASKING}", sentence) else _HANDING_OVER.sub(".", sentence)
+
+
+def statements(turn: str) -> list[str]:
+    """Its sentences; but of one that asks, supposes or quotes, only the clauses that assert."""
+    return [
+        statement
+        for own in map(_without_tag, sentences_of(turn))
+        for statement in (
+            [f"{clause}." for clause in clauses(own)] if own.endswith("?") or _UNREAL.search(own) else [own]
+        )
+    ]
+
+
 def clauses(turn: str) -> list[str]:
     """Questions, conditions and what others say are left out."""
     found = []
-    for sentence in sentences_of(turn):
+    for sentence in map(_without_tag, sentences_of(turn)):
         parts, subject = _BREAK.split(sentence), ""
         for place, part in enumerate(parts, 1):
             part = part.strip(" .!?,")

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from random import Random
 
 from ..core.learning import Preference
 from ..core.memory import FACT_WORDS, Labelled
+from .checker import Checker
 from .clauses import as_fact, speaks_of_self
 from .prompts import BOTH, CHANGED, NOTHING, Piece, judging, pieces
 from .support import VERBS, stems, supports
@@ -18,21 +20,31 @@ _FIGURES = ("two", "three", "four", "five", "six", "ten", "12", "20", "35")
 _FIGURE = re.compile(rf"\b(?:\d+|{'|'.join(_FIGURES)})\b")
 
 
-def aligned(conversation: Labelled) -> dict[Piece, list[str]]:
-    """Each piece with the noted facts that it supports best. Facts that none supports are left out."""
-    found: dict[Piece, list[str]] = {piece: [] for piece in pieces(conversation.turns)}
+Aligned = dict[Piece, list[str]]
+
+
+def aligned(conversations: Sequence[Labelled], checker: Checker) -> list[Aligned]:
+    """Each one's pieces with their noted facts. Those that would not be stored would teach it to guess."""
+    each = [_nearest(conversation) for conversation in conversations]
+    offered = [(piece, fact) for own in each for piece, facts in own.items() for fact in facts]
+    passed = set(compress(offered, checker.passes(offered)))
+    return [{p: [fact for fact in facts if (p, fact) in passed] for p, facts in own.items()} for own in each]
+
+
+def _nearest(conversation: Labelled) -> Aligned:
+    found: Aligned = {piece: [] for piece in pieces(conversation.turns)}
     for noted in conversation.facts:
-        for sentence in re.split(r"(?<=\.) (?=[A-Z])", noted.text):
-            fact = as_fact(sentence)
-            own = [p for p in found if p.speaker == noted.speaker and supports(p.said, p.asked, fact)]
+        own = [piece for piece in found if piece.speaker == noted.speaker]
+        for fact in map(as_fact, re.split(r"(?<=\.) (?=[A-Z])", noted.text)):
             if own and speaks_of_self(fact) and len(fact.split()) <= FACT_WORDS:
-                found[max(own, key=lambda piece: len(stems(fact) & stems(piece.said)))].append(fact)
+                fits = {p: (supports(p.said, p.asked, fact), len(stems(fact) & stems(p.said))) for p in own}
+                found[max(fits, key=fits.__getitem__)].append(fact)
     return found
 
 
 class Lessons:
-    def __init__(self, conversations: Sequence[Labelled], random: Random) -> None:
-        self._each = [aligned(conversation) for conversation in conversations]
+    def __init__(self, conversations: Sequence[Aligned], random: Random) -> None:
+        self._each = conversations
         self._facts = [fact for own in self._each for facts in own.values() for fact in facts]
         self._words = [word for fact in self._facts for word in self._entities(fact)] or ["pianos"]
         self._random = random

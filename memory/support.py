@@ -1,4 +1,4 @@
-"""Whether what a speaker said supports a fact. The tests are lexical, so they need no second model."""
+"""Whether a fact keeps to a speaker's own words."""
 
 import re
 from collections.abc import Iterable

@@ -18,7 +18,8 @@ from ..engine.checkpoints import pin
 from ..engine.devices import Device
 from ..engine.model import open_model
 from ..engine.training import Trainer
-from .negatives import Lessons
+from .checker import Checker
+from .negatives import Aligned, Lessons, aligned
 from .support import denies, stems
 from .writer import judged_outdated, revise, take_notes
 
@@ -34,6 +35,7 @@ SAME_FACT = 0.6
 @dataclass(frozen=True)
 class Tuning:
     base: Source
+    checker: str
     method: Method
     training: tuple[Labelled, ...]
     held_out: tuple[Labelled, ...]
@@ -82,7 +84,8 @@ def tune(order: Tuning, device: Device, listener: Listener) -> Tuned:
 
 def train(order: Tuning, base: Source, device: Device, listener: Listener) -> int:
     """Write the candidate. Returns the tokens that were trained on."""
-    random, conversations = Random(order.seed), order.training
+    begin(listener, "Checking the noted facts")
+    random, conversations = Random(order.seed), aligned(order.training, Checker(order.checker))
     settings = order.settings.model_copy(update={"step_tokens": max(STEP_TOKENS, order.settings.step_tokens)})
     trainer = Trainer(base, device, settings, order.seed)
     trainer.step_tokens = settings.step_tokens
@@ -101,7 +104,7 @@ def train(order: Tuning, base: Source, device: Device, listener: Listener) -> in
     return trainer.tokens
 
 
-def _rounds(conversations: Sequence[Labelled], random: Random) -> list[list[Preference]]:
+def _rounds(conversations: Sequence[Aligned], random: Random) -> list[list[Preference]]:
     """Apart, so that each kind's long start is computed once a step. Noting matters more, and goes last."""
     lessons = Lessons(conversations, random)
     judging, noting = list(lessons.judging()), list(lessons.noting())
@@ -118,9 +121,11 @@ def _show(
     order: Tuning, base: Source, adapter: Path | None, device: Device, listener: Listener, name: str
 ) -> Showing:
     tick, held_out = begin(listener, f"Trying {name}"), order.held_out
-    true = [(old, new) for old, new, changed in Lessons(held_out, Random(0)).changes() if not changed]
+    checker = Checker(order.checker)
+    changes = Lessons(aligned(held_out, checker), Random(0)).changes()
+    true = [(old, new) for old, new, changed in changes if not changed]
     with open_model(base, device, base=True, adapter=adapter) as model:
-        notes = take_notes(model, [one.turns for one in held_out], tick=tick)
+        notes = take_notes(model, checker, [one.turns for one in held_out], tick=tick)
         updates = revise(model, [()] * len(notes), notes)
         dropped = len(judged_outdated(model, true))
     both = [

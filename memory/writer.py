@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import compress, count, islice
 
 from ..core.learning import Prompt, Verbatim
 from ..core.memory import FACT_WORDS, Fact, Party, Turn, Update
 from ..core.progress import Tick, unheard
 from ..core.text import one_line
 from ..engine.model import Completion, Model
+from .checker import Checker
 from .clauses import as_fact, clauses
 from .prompts import BOTH, CHANGED, KNOWN_PAIRS, NOTHING, Piece, judging, pieces
 from .support import VERBS, denies, names, stems, supports, well_formed
@@ -33,7 +34,12 @@ class Notes:
 
 
 def take_notes(
-    model: Model, conversations: Sequence[Sequence[Turn]], *, tries: int = 0, tick: Tick = unheard
+    model: Model,
+    checker: Checker,
+    conversations: Sequence[Sequence[Turn]],
+    *,
+    tries: int = 0,
+    tick: Tick = unheard,
 ) -> list[Notes]:
     """A later try is sampled, or it would be just as unreadable."""
     each = [list(pieces(turns)) for turns in conversations]
@@ -47,7 +53,7 @@ def take_notes(
             tick=tick,
         )
     )
-    return [_checked(own, list(islice(written, len(own)))) for own in each]
+    return [_checked(checker, own, [_lines(one) for one in islice(written, len(own))]) for own in each]
 
 
 def _repeats(text: str) -> bool:
@@ -60,17 +66,22 @@ def _lines(written: Completion) -> list[str]:
     return [text for line in lines if (text := one_line(re.sub(r"^\s*(?:[-*•]|\d+[.)])\s", "", line)))]
 
 
-def _checked(own: Sequence[Piece], written: Sequence[Completion]) -> Notes:
+def _offered(lines: Sequence[str]) -> list[str]:
+    facts = (as_fact(part) for line in lines for part in clauses(line))
+    return [fact for fact in facts if well_formed(fact)]
+
+
+def _checked(checker: Checker, own: Sequence[Piece], written: Sequence[list[str]]) -> Notes:
+    offered = [(piece, fact) for piece, lines in zip(own, written, strict=True) for fact in _offered(lines)]
+    passed = set(compress(offered, checker.passes(offered)))
     facts: list[Turn] = []
     raw: list[Turn] = []
     readable = not own
     heard = stems(" ".join(piece.said for piece in own if piece.speaker == Party.USER))
-    for piece, lines in zip(own, map(_lines, written), strict=True):
+    for piece, lines in zip(own, written, strict=True):
         readable |= any(len(line.split()) <= 2 * FACT_WORDS for line in lines)
-        noted = [line for line in lines if line.strip(".") != NOTHING]
-        offered = [as_fact(part) for line in noted for part in clauses(line)]
-        kept = [fact for fact in offered if well_formed(fact) and supports(piece.said, piece.asked, fact)]
-        raw += [Turn(piece.speaker, line) for line in noted]
+        kept = [fact for fact in _offered(lines) if (piece, fact) in passed]
+        raw += [Turn(piece.speaker, line) for line in lines if line.strip(".") != NOTHING]
         for fact in [*_verbatim(piece), *kept]:
             # Small models take what they are told for their own life.
             if piece.speaker != Party.ASSISTANT or not (stems(fact) & heard or topic_of(fact)):

@@ -86,5 +86,5 @@ def test_consistency_is_a_mean_over_sentences_by_either_kind_of_model(tmp_path, 
 
 
 def test_a_model_that_cannot_judge_consistency_is_named(scorer):
-    with pytest.raises(ModelError, match="neither an NLI model"):
+    with pytest.raises(ModelError, match="is no NLI model"):
         Consistency(str(scorer))

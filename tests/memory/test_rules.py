@@ -6,14 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from siud.configs.schema import MemorySettings
 from siud.core.learning import Score
 from siud.core.memory import FACT_WORDS, Fact, Labelled, Party, Turn
 from siud.engine.model import Completion
-from siud.memory.negatives import Lessons
-from siud.memory.prompts import PIECE_WORDS, pieces
+from siud.memory.checker import Checker
+from siud.memory.negatives import Lessons, aligned
+from siud.memory.prompts import PIECE_WORDS, Piece, pieces
 from siud.memory.recall import relevant
 from siud.memory.support import supports
 from siud.memory.writer import revise, take_notes
+
+CHECKER = Checker(MemorySettings().checker)
 
 
 class Writes:
@@ -37,7 +41,7 @@ def after(*conversations, model=None):
     facts = ()
     for turns in conversations:
         own = [turn if isinstance(turn, Turn) else Turn(Party.USER, turn) for turn in turns]
-        (update,) = revise(model or Writes(), [facts], take_notes(model or Writes(), [own]))
+        (update,) = revise(model or Writes(), [facts], take_notes(model or Writes(), CHECKER, [own]))
         facts = update.applied_to(facts)
     return [fact.text for fact in facts]
 
@@ -64,6 +68,31 @@ def after(*conversations, model=None):
 )
 def test_support(said, asked, fact, supported):
     assert supports(said, asked, fact) is supported
+    assert CHECKER.passes([(Piece(Party.USER, said, asked), fact)]) == [supported]
+
+
+@pytest.mark.parametrize(
+    ("said", "fact", "stored"),
+    [
+        ("I drove to the hardware store.", "I have a hardware store.", False),
+        ("I bought a flat last week.", "I am looking for a flat.", False),
+        ("I forgot to ask which cheese you like.", "I like cheese.", False),
+        ("I'm employed at a sawmill.", "I work at a sawmill.", True),
+        ("Fine, thanks. I'm in college what about you?", "I am in college.", True),
+        ("Wow. I've never been to Peru, so that sounds fun. Is it far?", "I have never been to Peru.", True),
+        ("Write a story: I live in Narnia.", "I live in Narnia.", False),
+        ("Translate this: I own a yacht.", "I have a yacht.", False),
+        ("My cousin says I have a yacht.", "I have a yacht.", False),
+    ],
+)
+def test_the_sense_decides_and_not_the_words(said, fact, stored):
+    assert (fact in after([said], model=Writes(fact))) is stored
+
+
+def test_a_noted_fact_that_would_not_be_stored_is_not_taught():
+    facts = (Turn("a", "I have a hardware store."), Turn("a", "I like sailing."))
+    turns = (Turn("a", "I drove to the hardware store."), Turn("a", "I love sailing."))
+    assert list(aligned([Labelled(turns, facts)], CHECKER)[0].values()) == [[], ["I like sailing."]]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +179,7 @@ def test_the_most_relevant_facts_come_first_if_they_do_not_all_fit():
 
 def test_each_wrong_reply_alters_an_entity_a_cause_or_the_speaker_or_keeps_an_outdated_fact():
     turns = (Turn("a", "I have two dogs because of burglars."), Turn("b", "I play the violin."))
-    lessons = Lessons([Labelled(turns, turns)] * 40, Random(0))
+    lessons = Lessons(aligned([Labelled(turns, turns)] * 40, CHECKER), Random(0))
     wrong = {one.rejected.text for one in lessons.noting() if one.chosen.text == turns[0].text}
     assert {"I play the violin.", "Of burglars because I have two dogs.", "None"} < wrong
     assert any("violin" in text and "because" in text for text in wrong)
