@@ -122,8 +122,8 @@ class Scribe:
         own, self._used = self._loaded, time.monotonic()
         if not own or own[0] != wanted:
             own = self._loaded = None
-            model = open_for_asking(self._settings, "base", *wanted)
-            own = self._loaded = wanted, model, Checker(self._settings.memory.checker)
+            checker = Checker(self._settings.memory.checker)
+            own = self._loaded = wanted, open_for_asking(self._settings, "base", *wanted), checker
         return own[1:]
 
 

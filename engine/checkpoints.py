@@ -5,6 +5,7 @@ import gc
 import hashlib
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,8 @@ if not os.environ.get("HF_HUB_DISABLE_PROGRESS_BARS"):
 
 # LoRA's alpha over its rank. Tuned on news briefs: a large scale with a modest rate memorises fastest.
 ADAPTER_SCALE = 4
+# While it builds a model, transformers swaps the default dtype and a method of all models, for all threads.
+BUILDING = threading.Lock()
 
 
 @contextmanager
@@ -70,7 +73,7 @@ def pin(source: Source) -> Source:
 
 def load(source: Source, dtype: torch.dtype | None) -> tuple[Any, Chat]:
     """A frozen model in main memory. With no dtype, in the one that its config states."""
-    with loading(source.name):
+    with loading(source.name), BUILDING:
         options: dict[str, Any] = {"revision": source.revision, "trust_remote_code": False}
         tokenizer = AutoTokenizer.from_pretrained(source.name, **options)
         loaded: Any = AutoModelForCausalLM.from_pretrained(

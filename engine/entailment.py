@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from ..core.errors import ModelError
-from .checkpoints import loading
+from .checkpoints import BUILDING, loading
 
 MAX_TOKENS, BATCH = 512, 16
 ENTAILMENT = "entailment"
@@ -15,7 +15,7 @@ ENTAILMENT = "entailment"
 
 class Entailment:
     def __init__(self, name: str) -> None:
-        with loading(name):
+        with loading(name), BUILDING:
             self._tokenizer: Any = AutoTokenizer.from_pretrained(name)
             self._model: Any = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
         self._model.eval()

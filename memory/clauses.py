@@ -49,7 +49,7 @@ _APART = [
 
 
 def plain(text: str) -> str:
-    return re.sub(r"\b[Ii] ?m\b", "I'm", text.replace("’", "'"))
+    return re.sub(r"\?[?!.]+", "?", re.sub(r"\b[Ii] ?m\b", "I'm", text.replace("’", "'")))
 
 
 def sentences_of(turn: str) -> list[str]:

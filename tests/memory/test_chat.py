@@ -5,6 +5,7 @@ import json
 import pytest
 
 from siud.configs.load import read_settings
+from siud.configs.schema import MemorySettings
 from siud.core.memory import Party, Turn
 from siud.daemon import remembering
 from siud.daemon.access import opened
@@ -85,6 +86,15 @@ def test_a_failed_update_leaves_the_memory_as_it_was_and_is_tried_again_in_order
     assert "division by zero" in siud("memory", "show", "--user", "ann").stderr
     assert texts(siud, "ann") == ["I live in Lyon."]
     assert (scribe.sweep(), texts(siud, "ann")) == ([], ["I moved to Bern."])
+
+
+def test_a_checker_that_cannot_be_had_is_named_and_the_conversation_waits(siud, learner, scorer):
+    siud.init_tiny(learner, scorer, memory__checker=scorer)
+    told(siud, "ann", "I live in Lyon.")
+    settings = read_settings(siud.home.settings)
+    assert f"{scorer} is no NLI model" in remembering.Scribe(siud.home, settings).sweep()[0]
+    settings = settings.model_copy(update={"memory": MemorySettings()})
+    assert (remembering.Scribe(siud.home, settings).sweep(), texts(siud, "ann")) == ([], ["I live in Lyon."])
 
 
 def test_unreadable_notes_are_tried_again_and_then_given_up(siud, scribe, monkeypatch):

@@ -1,5 +1,6 @@
 """What is supported, what outdates what, and what is recalled. The sentences are model-written."""
 
+from functools import cache
 from random import Random
 
 import pytest
@@ -17,7 +18,10 @@ from siud.memory.recall import relevant
 from siud.memory.support import supports
 from siud.memory.writer import revise, take_notes
 
-CHECKER = Checker(MemorySettings().checker)
+
+@cache
+def checker():
+    return Checker(MemorySettings().checker)
 
 
 class Writes:
@@ -41,7 +45,7 @@ def after(*conversations, model=None):
     facts = ()
     for turns in conversations:
         own = [turn if isinstance(turn, Turn) else Turn(Party.USER, turn) for turn in turns]
-        (update,) = revise(model or Writes(), [facts], take_notes(model or Writes(), CHECKER, [own]))
+        (update,) = revise(model or Writes(), [facts], take_notes(model or Writes(), checker(), [own]))
         facts = update.applied_to(facts)
     return [fact.text for fact in facts]
 
@@ -51,12 +55,21 @@ def after(*conversations, model=None):
     [
         ("I’m mad about jazz and I love hiking.", "", "I enjoy hiking.", True),
         ("In Oslo.", "Where do you live?", "I live in Oslo.", True),
+        ("Yes, a dog.", "Do you have any pets?", "I have a dog.", True),
+        ("My wife loves hiking. I love hiking too.", "", "I love hiking.", True),
+        ("I play guitar daily. I used to play guitar badly.", "", "I play guitar.", True),
+        ("My friend has a yacht.", "", "I have a yacht.", False),
+        ("She is a nurse.", "", "I am a nurse.", False),
+        ("I might get a dog.", "", "I have a dog.", False),
+        ("Should I get a boat, what do you think?", "", "I have a boat.", False),
         ("My sister lives in Paris.", "", "My sister lives in Paris.", True),
         ("My sister lives in Paris.", "", "I live in Paris.", False),
         ("I want to visit Paris.", "", "I live in Paris.", False),
         ("I used to live in Paris.", "", "I live in Paris.", False),
         ("If I had a dog, I would walk more.", "", "I have a dog.", False),
         ("Do I need a dog?", "", "I have a dog.", False),
+        ("I like my cat but how did you get two dogs?!", "", "I have two dogs.", False),
+        ("Me, I have a yacht?!", "", "I have a yacht.", False),
         ("I don't have a dog.", "", "I have a dog.", False),
         ("I like your dog.", "", "I have a cat.", False),
         ("You live in Rome, and I live in Oslo.", "", "I live in Rome.", False),
@@ -68,13 +81,14 @@ def after(*conversations, model=None):
 )
 def test_support(said, asked, fact, supported):
     assert supports(said, asked, fact) is supported
-    assert CHECKER.passes([(Piece(Party.USER, said, asked), fact)]) == [supported]
+    assert checker().passes([(Piece(Party.USER, said, asked), fact)]) == [supported]
 
 
 @pytest.mark.parametrize(
     ("said", "fact", "stored"),
     [
         ("I drove to the hardware store.", "I have a hardware store.", False),
+        ("I got to the hardware store.", "I have a hardware store.", False),
         ("I bought a flat last week.", "I am looking for a flat.", False),
         ("I forgot to ask which cheese you like.", "I like cheese.", False),
         ("I'm employed at a sawmill.", "I work at a sawmill.", True),
@@ -92,7 +106,7 @@ def test_the_sense_decides_and_not_the_words(said, fact, stored):
 def test_a_noted_fact_that_would_not_be_stored_is_not_taught():
     facts = (Turn("a", "I have a hardware store."), Turn("a", "I like sailing."))
     turns = (Turn("a", "I drove to the hardware store."), Turn("a", "I love sailing."))
-    assert list(aligned([Labelled(turns, facts)], CHECKER)[0].values()) == [[], ["I like sailing."]]
+    assert list(aligned([Labelled(turns, facts)], checker())[0].values()) == [[], ["I like sailing."]]
 
 
 @pytest.mark.parametrize(
@@ -179,7 +193,7 @@ def test_the_most_relevant_facts_come_first_if_they_do_not_all_fit():
 
 def test_each_wrong_reply_alters_an_entity_a_cause_or_the_speaker_or_keeps_an_outdated_fact():
     turns = (Turn("a", "I have two dogs because of burglars."), Turn("b", "I play the violin."))
-    lessons = Lessons(aligned([Labelled(turns, turns)] * 40, CHECKER), Random(0))
+    lessons = Lessons(aligned([Labelled(turns, turns)] * 40, checker()), Random(0))
     wrong = {one.rejected.text for one in lessons.noting() if one.chosen.text == turns[0].text}
     assert {"I play the violin.", "Of burglars because I have two dogs.", "None"} < wrong
     assert any("violin" in text and "because" in text for text in wrong)
