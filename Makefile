@@ -83,8 +83,8 @@ bench-serve: install consumers
 	PATH=$$PATH:$(CONSUMERS)/bin $(VENV)/bin/python -m benchmarks.serving $(DATA)/corpora/news_briefs.jsonl $(OUT) $(ENVS)/sixty $(ARGS)
 
 bench-memory: install
-	mkdir -p $(ENVS) && tail -n 50 $(DATA)/msc/test.jsonl > $(ENVS)/msc.jsonl
-	$(VENV)/bin/siud memory bench $(ENVS)/msc.jsonl --train $(DATA)/msc/valid.jsonl --profile demo --conversations 160 --out $(ENVS)/memory $(ARGS)
+	mkdir -p $(ENVS) && sed -n 151,200p $(DATA)/msc/test.jsonl > $(ENVS)/msc.jsonl
+	$(VENV)/bin/siud memory bench $(ENVS)/msc.jsonl --train $(DATA)/msc/valid.jsonl --profile demo --conversations 400 --out $(ENVS)/memory $(ARGS)
 
 bench-speed: install
 	$(VENV)/bin/python -m benchmarks.speed $(DATA)/corpora/news_briefs.jsonl $(OUT) --work $(ENVS) $(ARGS)
