@@ -27,7 +27,7 @@ def bench(
     train: Annotated[Path | None, typer.Option(metavar="FILE", help="Those to train each method on.")] = None,
     method: Annotated[list[Method] | None, typer.Option(help="By default, all three.")] = None,
     pairs: Annotated[int, typer.Option(min=1, help="Of speakers; two conversations of each are used.")] = 50,
-    conversations: Annotated[int, typer.Option(min=1, help="To train on; DPO gets a quarter.")] = 300,
+    conversations: Annotated[int, typer.Option(min=1, help="To train on; DPO gets a quarter.")] = 400,
     profile: str | None = None,
     model: str | None = None,
     assignments: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE")] = None,

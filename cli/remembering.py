@@ -159,8 +159,8 @@ def update(context: typer.Context) -> None:
 def train(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(help="Conversations with their facts, as in Multi-Session Chat.")],
-    method: Annotated[Method, typer.Option()] = Method.SFT,
-    conversations: Annotated[int, typer.Option(min=1, help="The most to train on.")] = 300,
+    method: Annotated[Method, typer.Option()] = Method.BOTH,
+    conversations: Annotated[int, typer.Option(min=1, help="The most to train on.")] = 400,
 ) -> None:
     """Train an adapter for the writer. Exits with 3 if it does not beat the writer in use."""
     from ..daemon.remembering import train_writer
