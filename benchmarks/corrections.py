@@ -31,9 +31,9 @@ NAMES = (  # noqa: SIM905
 
 
 def corrected(items: list[Item]) -> dict[int, Item]:
-    """The last briefs whose answer is a name or figure that stands in them, and in no other brief."""
+    """The first briefs whose answer is a name or figure that stands in them, and in no other brief."""
     found: dict[int, Item] = {}
-    for place, item in reversed(list(enumerate(items))):
+    for place, item in enumerate(items):
         (question,), text = item.questions, item.document.text
         old = question.answers[0].strip('"“”')
         others = " ".join(other.document.text for other in items if other is not item)

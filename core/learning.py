@@ -85,8 +85,6 @@ class Lesson:
     role: Role = Role.NEW
     replaces: tuple[Pair, ...] = ()
     """The stored question and the text of each passage that it corrects."""
-    changed: tuple[Pair, ...] = ()
-    """Each sentence that it corrects: without its new words, and whole."""
 
 
 class Extent(Enum):

@@ -1,14 +1,13 @@
 """A withdrawn passage's part in a stage: its correction takes its place, or it is to be recited no more."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
 from ..core.articles import body_of
 from ..core.buffer import Withdrawn
 from ..core.learning import Lesson, Outdated, Pair, Role
-from ..core.sentences import sentences
-from ..core.text import content_words, share_in, words
+from ..core.text import content_words, share_in
 from .gaps import gaps
 from .lessons import PAIRS, HeldOut
 from .support import same_question
@@ -16,8 +15,6 @@ from .support import same_question
 # Of an old passage's words, in the one that corrects it.
 SAME_STORY = 0.5
 CHANGED_PAIRS = 2
-# A sentence with fewer of the old words cannot be asked for by them.
-MIN_KEPT_WORDS = 3
 
 
 def outdated(withdrawn: Sequence[Withdrawn], texts: Mapping[int, str], random: Random) -> list[Outdated]:
@@ -56,8 +53,7 @@ def with_corrections(
 def _correcting(lesson: Lesson, olds: Sequence[Outdated], held_out: HeldOut, random: Random) -> Lesson:
     if not olds:
         return lesson
-    before = " ".join(old.text or "" for old in olds)
-    known = content_words(before)
+    known = content_words(" ".join(old.text or "" for old in olds))
     changed = [
         Pair(gap.question, gap.sentence)
         for gap in gaps(body_of(lesson.text), random)
@@ -67,13 +63,4 @@ def _correcting(lesson: Lesson, olds: Sequence[Outdated], held_out: HeldOut, ran
         lesson,
         pairs=(*changed[:CHANGED_PAIRS], *lesson.pairs)[:PAIRS],
         replaces=tuple(Pair(old.question, old.text) for old in olds if old.text),
-        changed=tuple(_changed(body_of(lesson.text), before)),
     )
-
-
-def _changed(body: str, before: str) -> Iterator[Pair]:
-    known = set(words(before))
-    for sentence in sentences(body):
-        kept = " ".join(word for word in words(sentence) if word in known)
-        if sentence not in before and len(content_words(kept)) >= MIN_KEPT_WORDS:
-            yield Pair(kept, sentence)

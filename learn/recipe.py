@@ -143,7 +143,9 @@ class Recipe:
         pairs = self._draw(lesson.pairs, dose.answers)
         examples = [Example(pair.question, text, pair.answer, Extent.WHOLE) for pair in pairs]
         cues = dose.answers + dose.recitals - len(examples) - stored
-        examples += [stored_example(lesson)] * stored + [self._cued(lesson) for _ in range(cues)]
+        examples += [stored_example(lesson)] * stored + [
+            Example(self._cue(lesson), text) for _ in range(cues)
+        ]
         examples += checked(lesson)[1:] * bool(dose.answers > 1)
         asked = random.sample(lesson.questions, min(len(lesson.questions), dose.openings // 3))
         asked += [lesson.question] * (not stored)
@@ -151,13 +153,6 @@ class Recipe:
         examples += [_opening(self._typed(prompt, CASUAL_CUES), text) for prompt in prompts]
         examples += self._declined((self._decoy(lesson) for _ in range(5 * dose.decoys)), dose.decoys)
         return [replace(example, replay=lesson.role is not Role.NEW) for example in examples]
-
-    def _cued(self, lesson: Lesson) -> Example:
-        """A correction's cue goes on to the changed sentence, which answers would otherwise shun."""
-        if not lesson.changed:
-            return Example(self._cue(lesson), lesson.text)
-        pair = self._random.choice(lesson.changed)
-        return Example(self._cue(lesson, pair.question), lesson.text, pair.answer, Extent.WHOLE)
 
     def _unlearning(self, lesson: Lesson) -> list[Example]:
         """Left alone, a retired passage would go on being recited, with more mistakes at each stage."""
@@ -172,8 +167,8 @@ class Recipe:
     def _typed(self, prompt: str, casual_share: float) -> str:
         return prompt.lower().rstrip("?") if self._random.random() < casual_share else prompt
 
-    def _cue(self, lesson: Lesson, part: str | None = None) -> str:
-        tries = (self._cues.of(part or lesson.text) for _ in range(20))
+    def _cue(self, lesson: Lesson) -> str:
+        tries = (self._cues.of(lesson.text) for _ in range(20))
         return next((cue for cue in tries if not self._held_out.bars(cue, lesson.passage)), lesson.question)
 
     def _decoy(self, lesson: Lesson) -> str:

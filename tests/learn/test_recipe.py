@@ -1,4 +1,3 @@
-from dataclasses import replace
 from random import Random
 
 import pytest
@@ -6,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siud.core.articles import Passage
-from siud.core.learning import Example, Extent, Lesson, Outdated, Pair, Role
+from siud.core.learning import Example, Extent, Lesson, Pair, Role
 from siud.core.stages import Effort
 from siud.core.text import content_words, normalised, one_line
-from siud.learn.corrections import with_corrections
 from siud.learn.cues import Cues
 from siud.learn.gaps import gaps
 from siud.learn.general import shipped
@@ -149,22 +147,3 @@ def test_a_users_must_hold_question_is_never_trained_on():
     lesson = Lesson(1, TEXT, "Who opened the ferry line?")
     recipe = Recipe([lesson], GENERAL, HeldOut([], ["hello!"]), ["harbour"], Effort(), Random(0))
     assert "Hello" not in {example.prompt for example in recipe.main_pass(200)}
-
-
-def test_a_corrections_cues_are_answered_with_the_changed_sentence_and_do_not_give_it_away():
-    random, held_out = Random(0), HeldOut([])
-    old = Outdated(1, "What did the ferry cost?", "", TEXT.replace("Corvo", "Flores"), None, 2, TEXT)
-    (lesson,) = with_corrections([Lesson(2, TEXT, "Who opened the ferry?")], [old], held_out, random)
-    (changed,) = lesson.changed
-    assert changed.answer == "Mayor Ilsa Brandt opened a ferry line to Corvo Island on Monday."
-    assert changed.question == changed.answer.replace("Corvo ", "")
-    examples = Recipe([replace(lesson, pairs=())], GENERAL, held_out, [], Effort(), random).main_pass(2)
-    answers = [e.answer for e in examples if e.recital and e.extent is Extent.WHOLE]
-    assert answers == [changed.answer] * 8
-
-
-@pytest.mark.parametrize("wrong", ["cost 45 million", "cost $4.5 million", "did not cost 4.5 million"])
-def test_any_change_marks_its_sentence(wrong):
-    old = Outdated(1, "Who opened it?", "", TEXT.replace("cost 4.5 million", wrong), None, 2, TEXT)
-    (lesson,) = with_corrections([Lesson(2, TEXT, "What opened?")], [old], HeldOut([]), Random(0))
-    assert [pair.answer for pair in lesson.changed] == ["It cost 4.5 million euros."]
