@@ -12,7 +12,7 @@ from ..configs.schema import TrainSettings
 from ..core.errors import SourceError
 from ..core.learning import Preference, Source
 from ..core.memory import Labelled, Method, Turn
-from ..core.progress import Listener, begin
+from ..core.progress import Listener, Tick, begin
 from ..engine.chat import common_prefix
 from ..engine.checkpoints import pin
 from ..engine.devices import Device
@@ -75,8 +75,11 @@ class Tuned:
 def tune(order: Tuning, device: Device, listener: Listener) -> Tuned:
     base = pin(order.base)
     train(order, base, device, listener)
+    checker = Checker(order.checker)
+    changes = Lessons(aligned(order.held_out, checker), Random(0)).changes()
+    true = [(old, new) for old, new, changed in changes if not changed]
     before, after = (
-        _show(order, base, adapter, device, listener, name)
+        _show(order.held_out, true, checker, base, adapter, device, begin(listener, f"Trying {name}"))
         for adapter, name in ((order.before, "the writer in use"), (order.candidate, "the candidate"))
     )
     return Tuned(base, before, after)
@@ -118,12 +121,15 @@ def _share_start(trainer: Trainer, lessons: Sequence[Preference]) -> None:
 
 
 def _show(
-    order: Tuning, base: Source, adapter: Path | None, device: Device, listener: Listener, name: str
+    held_out: Sequence[Labelled],
+    true: Sequence[tuple[str, str]],
+    checker: Checker,
+    base: Source,
+    adapter: Path | None,
+    device: Device,
+    tick: Tick,
 ) -> Showing:
-    tick, held_out = begin(listener, f"Trying {name}"), order.held_out
-    checker = Checker(order.checker)
-    changes = Lessons(aligned(held_out, checker), Random(0)).changes()
-    true = [(old, new) for old, new, changed in changes if not changed]
+    """`true` has pairs of facts that hold together."""
     with open_model(base, device, base=True, adapter=adapter) as model:
         notes = take_notes(model, checker, [one.turns for one in held_out], tick=tick)
         updates = revise(model, [()] * len(notes), notes)

@@ -72,15 +72,16 @@ def _offered(lines: Sequence[str]) -> list[str]:
 
 
 def _checked(checker: Checker, own: Sequence[Piece], written: Sequence[list[str]]) -> Notes:
-    offered = [(piece, fact) for piece, lines in zip(own, written, strict=True) for fact in _offered(lines)]
+    each = [_offered(lines) for lines in written]
+    offered = [(piece, fact) for piece, found in zip(own, each, strict=True) for fact in found]
     passed = set(compress(offered, checker.passes(offered)))
     facts: list[Turn] = []
     raw: list[Turn] = []
     readable = not own
     heard = stems(" ".join(piece.said for piece in own if piece.speaker == Party.USER))
-    for piece, lines in zip(own, written, strict=True):
+    for piece, lines, found in zip(own, written, each, strict=True):
         readable |= any(len(line.split()) <= 2 * FACT_WORDS for line in lines)
-        kept = [fact for fact in _offered(lines) if (piece, fact) in passed]
+        kept = [fact for fact in found if (piece, fact) in passed]
         raw += [Turn(piece.speaker, line) for line in lines if line.strip(".") != NOTHING]
         for fact in [*_verbatim(piece), *kept]:
             # Small models take what they are told for their own life.
