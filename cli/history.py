@@ -98,6 +98,8 @@ def explain(
         say_json(stage_json(stage) | {"verdict": verdict, "samples": samples, "articles": titles})
         return
     lines = [stage_line(stage), *(verdict_lines(stage.verdict) if stage.verdict else ())]
+    if fade := stage.effort.fade:
+        lines += [f"To limit drift, it began {fade:.1%} of the way back from its parent to the base model."]
     if titles:
         more = [f"  and {len(titles) - MOST_TITLES:,} more"] * (len(titles) > MOST_TITLES)
         shown = (f"  {one_line(title)[:100]}" for title in titles[:MOST_TITLES])

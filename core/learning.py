@@ -153,3 +153,11 @@ class Source:
 
     name: str
     revision: str | None = None
+
+
+@dataclass(frozen=True)
+class Fade:
+    """Before a stage trains, each weight goes this share of the way back to the base model's."""
+
+    base: Source
+    share: float

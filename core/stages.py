@@ -30,6 +30,8 @@ class Effort:
     replay: float = 1.0
     general: float = 1.0
     decoys: float = 1.0
+    fade: float = 0.0
+    """The share of the way that the parent's weights first go back to the base's."""
     passages: int | None = None
     """The most new ones."""
     usual_rate: float = 1.0

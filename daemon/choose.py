@@ -6,7 +6,7 @@ from ..configs.schema import Settings
 from ..core.errors import SettingsError, StoreError
 from ..core.learning import Source
 from ..core.stages import StageState
-from ..gate.remedy import effort_after, must_retire
+from ..gate.remedy import effort_after, must_retire, with_fade
 from ..replay.schedule import forced_count, most_retired
 from ..stores import buffer, moves, queue, retiring, stages, superseding, versions
 from ..stores.database import Database
@@ -60,6 +60,7 @@ def _still_stands(database: Database, earlier: Plan, fresh: Plan) -> bool:
 def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
     parent = stages.latest(database, StageState.PROMOTED)
     effort = effort_after(stages.since_promotion(database), retry=queue.all_tried(database))
+    effort = with_fade(effort, parent.verdict if parent else None, settings.gate.max_drift)
     passages = queue.next_passages(database, settings.stage.passages)[: effort.passages or None]
     withdrawn = []
     if parent and parent.version:
@@ -77,6 +78,8 @@ def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
         leaving = retiring.oldest(database, held.load - budget, most_retired(len(passages)))
     gone = {old.entry.passage for old in leaving}
     heirs = [heir for one in withdrawn for heir in one.heirs]
+    # A passage's rest was earned on weights that did not fade.
+    early = effort.replay > 1 or effort.fade > 0
     stage = stages.last_number(database) + 1
     return Plan(
         stage=stage,
@@ -89,7 +92,7 @@ def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
         work=home.work,
         effort=effort,
         parent=home.models / parent.version if parent and parent.version else None,
-        due=tuple(buffer.due(database, budget, sorted(gone), early=effort.replay > 1, first=heirs)),
+        due=tuple(buffer.due(database, budget, sorted(gone), early=early, first=heirs)),
         retiring=tuple(leaving),
         withdrawn=tuple(withdrawn),
         stored=tuple(buffer.questions(database)),

@@ -11,7 +11,7 @@ from random import Random
 
 from ..core.buffer import BufferEntry
 from ..core.errors import DivergedError, ModelError, StoreError
-from ..core.learning import Example, Lesson, Outdated, Probe, Role, Source
+from ..core.learning import Example, Fade, Lesson, Outdated, Probe, Role, Source
 from ..core.progress import Listener, Stopwatch, begin
 from ..core.stages import Cost
 from ..core.text import fingerprint
@@ -195,7 +195,8 @@ class Steps:
         """Write the candidate."""
         plan = self._plan
         begin(self._listener, "Preparing to train")
-        trainer = Trainer(self.parent, self._device, plan.settings.train, plan.seed)
+        fade = Fade(self.base, plan.effort.fade) if plan.effort.fade else None
+        trainer = Trainer(self.parent, self._device, plan.settings.train, plan.seed, fade=fade)
         if (free := shutil.disk_usage(plan.candidate.parent).free) < trainer.candidate_bytes:
             raise StoreError(
                 f"{plan.candidate.parent} has {free / 1e9:.1f} GB free, and a version takes "

@@ -22,7 +22,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.hub import cached_file
 
 from ..core.errors import ModelError, brief
-from ..core.learning import Source
+from ..core.learning import Fade, Source
 from .chat import Chat
 from .consumers import furnish
 
@@ -85,6 +85,17 @@ def load(source: Source, dtype: torch.dtype | None) -> tuple[Any, Chat]:
         eos = model.generation_config.eos_token_id
         chat = Chat(tokenizer, source.name, eos if isinstance(eos, list) else [eos])
     return model.eval().requires_grad_(False), chat
+
+
+def load_parent(parent: Source, dtype: torch.dtype, fade: Fade | None) -> tuple[Any, Chat]:
+    model, chat = load(parent, dtype)
+    if fade:
+        base, _ = load(fade.base, None)
+        for name, weight in model.named_parameters():
+            weight.data.lerp_(base.get_parameter(name).to(weight.dtype), fade.share)
+        del base
+        release_memory()
+    return model, chat
 
 
 def load_chat(source: Source) -> Chat:
@@ -162,9 +173,11 @@ def with_adapter(model: Any, file: Path) -> Any:
         return merged(model, load_file(file), int(saved.metadata()["rank"]))
 
 
-def save_merged(parent: Source, adapter: dict[str, Tensor], rank: int, dtype: torch.dtype, to: Path) -> None:
+def save_merged(
+    parent: Source, fade: Fade | None, adapter: dict[str, Tensor], rank: int, dtype: torch.dtype, to: Path
+) -> None:
     """Weights stay fp32, since bf16 would round much of an adapter away. `dtype` is what loaders cast to."""
-    model, chat = load(parent, torch.float32)
+    model, chat = load_parent(parent, torch.float32, fade)
     model = merged(model, adapter, rank)
     # The base's own file replaces this one; transformers refuses to save some that it loads.
     model.generation_config = transformers.GenerationConfig()

@@ -10,7 +10,7 @@ import torch
 
 from ..configs.schema import TrainSettings
 from ..core.errors import DivergedError
-from ..core.learning import Example, Preference, Score, Source, Verbatim
+from ..core.learning import Example, Fade, Preference, Score, Source, Verbatim
 from ..core.progress import Tick, unheard
 from . import checkpoints
 from .chat import Encoded
@@ -48,14 +48,23 @@ def _share(step: int, steps: int) -> float:
 
 class Trainer:
     def __init__(
-        self, parent: Source, device: Device, settings: TrainSettings, seed: int, *, fuse: bool = True
+        self,
+        parent: Source,
+        device: Device,
+        settings: TrainSettings,
+        seed: int,
+        *,
+        fade: Fade | None = None,
+        fuse: bool = True,
     ) -> None:
         self._parent = parent
+        self._fade = fade
         self._device = device
         self._settings = settings
         team = device.team
         # FSDP2 wants one dtype in a layer, so it holds fp32 shards and gathers them in the working dtype.
-        weights, self.chat = checkpoints.load(parent, torch.float32 if team.size > 1 else device.working)
+        dtype = torch.float32 if team.size > 1 else device.working
+        weights, self.chat = checkpoints.load_parent(parent, dtype, fade)
         self.candidate_bytes: int = 4 * weights.num_parameters()
         self.rate = settings.learning_rate or fitting_rate(weights)
         """The main pass's peak."""
@@ -183,7 +192,9 @@ class Trainer:
     def save(self, to: Path) -> None:
         """Merge the adapter into the parent and write the candidate. The trainer is spent afterwards."""
         adapter, rank, dtype = self._spend(), self._settings.rank, self._device.published
-        self._device.team.lead(lambda: checkpoints.save_merged(self._parent, adapter, rank, dtype, to))
+        self._device.team.lead(
+            lambda: checkpoints.save_merged(self._parent, self._fade, adapter, rank, dtype, to)
+        )
         checkpoints.release_memory()
 
     def save_adapter(self, file: Path) -> None:

@@ -10,6 +10,7 @@ from .chance import paired_drop, share_allowance
 from .evidence import Evidence, Marks, Share
 
 FALSE_RECALL, NEW_PASSAGES, GENERAL_FACTS = "false recall", "new passages", "general facts"
+DRIFT = "drift"
 # With fewer, it may be chance that no probe draws its recital.
 MIN_PROBES_FOR_ANSWERS = 8
 # Slow loss is allowed so many times what one stage may lose.
@@ -118,7 +119,7 @@ def _general(evidence: Evidence, settings: GateSettings) -> Iterator[Check]:
     yield _least(aspect, "general answers", agreement, settings.min_agreement, sentence)
     sentence = f"Its loss on the base model's answers is {seen.loss:.2f} (the base's own {base.loss:.2f})."
     most = max(settings.max_drift, parent.loss - base.loss)
-    yield _most(aspect, "drift", seen.loss - base.loss, most, sentence)
+    yield _most(aspect, DRIFT, seen.loss - base.loss, most, sentence)
 
 
 def _must_hold(evidence: Evidence, _: GateSettings) -> Iterator[Check]:

@@ -1,12 +1,13 @@
 """How the next stage differs from the last, in answer to its verdict."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
 from ..core.stages import Effort, Stage, StageState
 from ..core.text import counted
 from ..core.verdict import Aspect, Verdict
-from .checks import FALSE_RECALL, NEW_PASSAGES, WITHDRAWN
+from .checks import DRIFT, FALSE_RECALL, NEW_PASSAGES, WITHDRAWN
 
 MAX_DOSE, MAX_RATE, MIN_RATE = 4.0, 2.0, 1 / 32
 # A rate that had to be halved only once may have been bad luck, and is not remembered.
@@ -14,6 +15,8 @@ REMEMBERED_CUT = 4
 # Even then one article may have been the cause, so each promotion takes the rate part of the way back.
 RATE_MEMORY = 0.75
 RETIRE_AFTER = 3
+# A parent is faded to this share of the drift's limit, which leaves the rest for the stage's own.
+FADED_DRIFT, MAX_FADE = 0.5, 0.2
 
 
 def effort_after(judged: Iterable[Stage], *, retry: bool) -> Effort:
@@ -50,6 +53,18 @@ def next_effort(last: Effort, passages: int, verdict: Verdict) -> Effort:
             # They come back and yet are not learned, and only halving can show which.
             effort = replace(effort, passages=half)
     return effort
+
+
+def with_fade(effort: Effort, parent: Verdict | None, max_drift: float) -> Effort:
+    """Drift adds up over stages, and general examples do not take it back. Fading does, and replay mends
+    what that costs the news. Drift goes with the square of the distance from the base.
+    """
+    drift = next((check.value for check in parent.checks if check.name == DRIFT), None) if parent else None
+    if drift is None or drift <= FADED_DRIFT * max_drift:
+        return replace(effort, fade=0.0)
+    share = min(MAX_FADE, 1 - math.sqrt(FADED_DRIFT * max_drift / drift))
+    # Less after a rejection for forgetting, which it may have caused.
+    return replace(effort, fade=share / effort.replay)
 
 
 def _more(dose: float, factor: float = 2.0) -> float:
