@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save_file
 
 from siud.configs.schema import TrainSettings
 from siud.core.errors import ModelError
-from siud.core.learning import Example, Extent, Prompt, Source
+from siud.core.learning import Example, Extent, Fade, Prompt, Source
 from siud.engine import checkpoints
 from siud.engine.devices import Eager, allowed_cores, open_device
 from siud.engine.generation import Decoding, generate
@@ -69,6 +69,27 @@ def test_a_candidate_has_fp32_weights_and_the_bases_own_files(tmp_path, cpu, pub
     with open_model(Source(str(candidate)), cpu, base=False) as model:
         weight = model.network.model.model.norm.weight
         assert torch.equal(weight, reference["model.norm.weight"].to(published).float())
+
+
+@pytest.mark.parametrize("stored", [torch.float32, torch.bfloat16])
+def test_a_faded_parent_is_trained_and_saved_part_of_the_way_back_to_the_base(tmp_path, cpu, stored):
+    base, parent, candidate = (tmp_path / name for name in ("base", "parent", "candidate"))
+    source = tiny.chat_model(base, tie_word_embeddings=True)
+    stock.load(base).to(stored).save_pretrained(base)
+    trainer = Trainer(source, cpu, TrainSettings(rank=4), seed=0)
+    stock.stir(trainer)
+    trainer.save(parent)
+
+    trainer = Trainer(Source(str(parent)), cpu, TrainSettings(rank=4), seed=0, fade=Fade(source, 0.25))
+    losses = [score.loss for score in trainer.score(NEWS)]
+    trainer.save(candidate)
+    first, before, after = (load_file(own / "model.safetensors") for own in (base, parent, candidate))
+    moved = {name for name in first if not torch.equal(first[name].float(), before[name])}
+    assert moved == {name for name in first if not torch.equal(before[name], after[name])} != set()
+    for name in moved:
+        torch.testing.assert_close(after[name], 0.75 * before[name] + 0.25 * first[name].float())
+    reloaded = Trainer(Source(str(candidate)), cpu, TrainSettings(rank=4), seed=0)
+    assert [score.loss for score in reloaded.score(NEWS)] == pytest.approx(losses, abs=1e-5)
 
 
 def test_training_stops_before_an_update_that_is_not_finite(learner, cpu):

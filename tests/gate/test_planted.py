@@ -14,6 +14,7 @@ from siud.core.articles import Passage
 from siud.core.errors import SettingsError
 from siud.core.learning import Question, Source
 from siud.core.progress import unheard
+from siud.core.stages import Effort
 from siud.daemon.check import must_hold
 from siud.daemon.plan import Plan
 from siud.daemon.steps import Steps, make_candidate
@@ -67,6 +68,20 @@ def test_a_stage_that_stopped_in_its_gate_is_not_trained_again(plan, cpu, tmp_pa
     second = make_candidate(plan, cpu, lambda progress: steps.append(progress.step))
     assert {step.split(":")[0] for step in steps} == {"Loading the models", "Gate"}
     assert (second.verdict, second.cost.tokens) == (first.verdict, first.cost.tokens)
+
+
+def test_a_stage_fades_its_parent_toward_the_base(plan, cpu, tmp_path, monkeypatch):
+    steps = Steps(plan, cpu, unheard)
+    material = steps.self_prompt(Recovered())
+    steps.train(material)
+    second = replace(plan, parent=plan.candidate, candidate=tmp_path / "second", effort=Effort(fade=0.5))
+    monkeypatch.setattr(Trainer, "train", lambda *_: None)
+    Steps(second, cpu, unheard).train(material)
+    base, parent, faded = (
+        load_file(f"{own}/model.safetensors") for own in (plan.base.name, plan.candidate, second.candidate)
+    )
+    assert any(not torch.equal(base[name], parent[name]) for name in base)
+    torch.testing.assert_close(faded, {name: (base[name] + parent[name]) / 2 for name in base})
 
 
 def test_training_that_diverges_is_a_rejection(plan, cpu, monkeypatch):

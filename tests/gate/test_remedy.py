@@ -96,3 +96,32 @@ def test_an_article_that_ruins_every_candidate_holds_up_no_other(home, run):
     for _ in range(10):
         run(fails=lambda plan: [Aspect.GENERAL] * any("poison" in p.text for p in plan.passages))
     assert [state for state, _ in stored(home).values()] == ["queued", "learned", "learned", "learned"]
+
+
+@pytest.mark.parametrize(("drift", "fade"), [(-0.1, 0), (0.25, 0), (0.25 / 0.81, 0.1), (0.5, 0.2)])
+def test_a_parent_past_half_the_drifts_limit_is_faded_and_no_passage_rests(home, run, drift, fade):
+    for name in "abc":
+        queue(home, name)
+        run(drift=lambda _: drift * (name == "c"))  # noqa: B023
+    queue(home, "d")
+    assert run().effort.fade == pytest.approx(fade)
+    assert (sorted(run.due) == [1, 2, 3]) == bool(fade)
+
+
+def test_a_rejection_for_forgetting_halves_the_fade(home, run):
+    queue(home, "a")
+    run(drift=lambda _: 0.5)
+    queue(home, "b")
+    assert [run(fails=fails).effort.fade for fails in ([Aspect.KEPT], [])] == [0.2, 0.1]
+
+
+def test_drift_that_every_stage_adds_to_never_reaches_its_limit(home, run):
+    drifts, random = [0.0], Random(0)
+
+    def drift(plan):
+        drifts.append(drifts[-1] * (1 - plan.effort.fade) ** 2 + random.uniform(0.05, 0.15))
+        return drifts[-1]
+
+    for number in range(20):
+        queue(home, f"news {number}")
+        assert run(drift=drift).version

@@ -13,6 +13,7 @@ from siud.daemon.access import opened
 from siud.daemon.check import check
 from siud.daemon.plan import Outcome
 from siud.daemon.status import read_status
+from siud.gate.checks import DRIFT
 from siud.replay import schedule
 from siud.stores import adding, articles
 
@@ -64,12 +65,16 @@ class Runner:
         lost=(),
         drilled=(),
         told=(),
+        drift=None,
         crash=None,
         keep=2,
         budget=64,
         **settings,
     ):
-        """`fails` has aspects, or is a function from the plan to them. `hard` has passages' first words."""
+        """`fails` has aspects, or is a function from the plan to them. `hard` has passages' first words.
+
+        `drift` is a function of the plan.
+        """
 
         def worker(plan, _):
             self.plan = plan
@@ -82,14 +87,14 @@ class Runner:
             failed = fails(plan) if callable(fails) else fails
             back = [p for p in plan.passages if p.text.split()[0] not in hard]
             named = {Aspect.LEARNED: "new passages"} if len(back) < len(plan.passages) else {}
+            checks = [Check(a, named.get(a, a.value), float(a not in failed), 1, True, "So.") for a in Aspect]
+            if drift:
+                checks += [
+                    Check(Aspect.GENERAL, DRIFT, drift(plan), plan.settings.gate.max_drift, False, "So.")
+                ]
             return Outcome(
                 Source(plan.base.name, "abc123"),
-                Verdict(
-                    tuple(
-                        Check(a, named.get(a, a.value), float(a not in failed), 1, True, "So.")
-                        for a in Aspect
-                    )
-                ),
+                Verdict(tuple(checks)),
                 Cost(0, 0, {}, 0),
                 tuple(
                     BufferEntry(p.id, f"Question {p.id}?", fingerprint(p.text), 40, 10, 1000) for p in back
