@@ -68,16 +68,22 @@ def score(order: Scoring, _: Device, listener: Listener) -> list[dict[str, float
         [one.answer for one in answers for _ in one.question.answers],
         [gold for one in answers for gold in one.question.answers],
     )
-    f1s, consistency, scores = (like.f1 for like in likeness), Consistency(settings.bench.consistency), []
-    for one in answers:
-        # A bare name entails nothing, so a gold answer is read with its question.
-        golds = [f"{one.question.text} {gold}" for gold in one.question.answers]
-        scores.append(
-            {
-                "bertscore": max(islice(f1s, len(golds))),
-                "answer": max(consistency.of(one.answer, gold) for gold in dict.fromkeys(golds)),
-                "context": consistency.of(one.answer, one.document) if one.document else 0.0,
-            }
-        )
-        tick(len(scores), len(answers))
-    return scores
+    # A bare name entails nothing, so a gold answer is read with its question.
+    golds = [[f"{one.question.text} {gold}" for gold in one.question.answers] for one in answers]
+    pairs = [
+        (one.answer, source)
+        for one, own in zip(answers, golds, strict=True)
+        for source in [*own, *filter(None, [one.document])]
+    ]
+    f1s, chances = (
+        (like.f1 for like in likeness),
+        iter(Consistency(settings.bench.consistency).of(pairs, tick)),
+    )
+    return [
+        {
+            "bertscore": max(islice(f1s, len(own))),
+            "answer": max(islice(chances, len(own))),
+            "context": next(chances) if one.document else 0.0,
+        }
+        for one, own in zip(answers, golds, strict=True)
+    ]

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from itertools import islice
 from pathlib import Path
 from statistics import correlation, fmean
 from typing import Any
@@ -32,11 +33,14 @@ def main() -> None:
         people = [row["people"] for row in found]
         figures[name] = {
             "rows": len(found),
-            "pearson": correlation([judge.of(row["claim"], row["source"]) for row in found], people),
+            "pearson": correlation(judge.of([(row["claim"], row["source"]) for row in found]), people),
             "unieval_pearson": correlation([row["unieval"] for row in found], people),
         }
     found = rows("nq301")
-    scores = (max(judge.of(r["response"], f"{r['question']} {gold}") for gold in r["answers"]) for r in found)
+    each = iter(
+        judge.of([(r["response"], f"{r['question']} {gold}") for r in found for gold in r["answers"]])
+    )
+    scores = (max(islice(each, len(r["answers"]))) for r in found)
     figures["nq301"] = {
         "rows": len(found),
         "agreement": fmean((score > 0.5) == r["acceptable"] for score, r in zip(scores, found, strict=True)),

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
+from ..core.progress import Tick, unheard
 from ..core.sentences import sentences
 from ..core.text import content_words
 from .checkpoints import loading
@@ -19,6 +20,7 @@ from .entailment import Entailment
 
 EVIDENCE_SENTENCES = 2
 UNIEVAL_TOKENS = 1024
+AT_ONCE = 128
 
 
 @lru_cache(maxsize=16)
@@ -43,11 +45,18 @@ class Consistency:
             asks = AutoConfig.from_pretrained(name).model_type == "t5"
         self._judge = _UniEval(name) if asks else Entailment(name)
 
-    def of(self, text: str, source: str) -> float:
-        """0 for an empty text."""
-        whole = isinstance(self._judge, _UniEval)
-        pairs = [(source if whole else evidence(claim, source), claim) for claim in _split(text)]
-        return fmean(self._judge.chances(pairs) or [0.0])
+    def of(self, pairs: Sequence[tuple[str, str]], tick: Tick = unheard) -> list[float]:
+        """Of each text with its source; 0 for an empty one."""
+        whole, scores = isinstance(self._judge, _UniEval), []
+        for start in range(0, len(pairs), AT_ONCE):
+            each = [
+                [(source if whole else evidence(claim, source), claim) for claim in _split(text)]
+                for text, source in pairs[start : start + AT_ONCE]
+            ]
+            chances = iter(self._judge.chances([pair for own in each for pair in own]))
+            scores += [fmean([next(chances) for _ in own] or [0.0]) for own in each]
+            tick(len(scores), len(pairs))
+        return scores
 
 
 class _UniEval:

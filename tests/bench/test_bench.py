@@ -78,11 +78,12 @@ def test_two_sets_by_two_recipes_with_a_stop_on_the_way(siud, learner, scorer, t
 @pytest.mark.parametrize("kind", ["bert", "t5"])
 def test_consistency_is_a_mean_over_sentences_by_either_kind_of_model(tmp_path, kind):
     judge, source = Consistency(str(tiny.judge(tmp_path, kind))), NEWS[0]["text"]
-    one, other = (judge.of(claim, source) for claim in ("A ferry opened.", "It rained."))
+    (one,), (other,) = (judge.of([(claim, source)]) for claim in ("A ferry opened.", "It rained."))
     assert 0 < one < 1
     assert one != other
-    assert judge.of("A ferry opened. It rained.", source) == pytest.approx((one + other) / 2)
-    assert judge.of("", source) == 0
+    texts = ["A ferry opened. It rained.", "", "It rained."]
+    together = judge.of([(text, source) for text in texts] * 45)
+    assert together == pytest.approx([(one + other) / 2, 0, other] * 45, abs=1e-5)
 
 
 def test_a_model_that_cannot_judge_consistency_is_named(scorer):
