@@ -86,6 +86,8 @@ class Changes:
     retired: list[int]
     cleared: list[int]
     """The withdrawn passages that have gone."""
+    longest_rest: int
+    """No passage's interval stays above it."""
 
 
 class MoveKind(StrEnum):

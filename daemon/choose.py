@@ -7,7 +7,7 @@ from ..core.errors import SettingsError, StoreError
 from ..core.learning import Source
 from ..core.stages import StageState
 from ..gate.remedy import effort_after, must_retire, with_fade
-from ..replay.schedule import forced_count, most_retired
+from ..replay.schedule import forced_count, longest_rest, most_retired
 from ..stores import buffer, moves, queue, retiring, stages, superseding, versions
 from ..stores.database import Database
 from ..stores.home import Home
@@ -78,8 +78,7 @@ def _fresh(home: Home, database: Database, settings: Settings) -> Plan | None:
         leaving = retiring.oldest(database, held.load - budget, most_retired(len(passages)))
     gone = {old.entry.passage for old in leaving}
     heirs = [heir for one in withdrawn for heir in one.heirs]
-    # A passage's rest was earned on weights that did not fade.
-    early = effort.replay > 1 or effort.fade > 0
+    early = effort.replay > 1 or longest_rest(effort.fade) == 1
     stage = stages.last_number(database) + 1
     return Plan(
         stage=stage,

@@ -13,6 +13,7 @@ from ..core.verdict import Aspect
 from ..gate.general import recalled, recorded
 from ..gate.remedy import at_fault
 from ..replay.sample import thinned
+from ..replay.schedule import longest_rest
 from ..stores import articles, buffer, disk, stages, superseding, versions
 from ..stores.database import Database
 from ..stores.home import Home
@@ -107,6 +108,7 @@ def _judge(database: Database, plan: Plan, outcome: Outcome) -> None:
         checkups=list(outcome.checkups),
         retired=[old.entry.passage for old in plan.retiring],
         cleared=sorted({one.due.entry.passage for one in plan.withdrawn} - outcome.still_told),
+        longest_rest=longest_rest(plan.effort.fade),
     )
     superseding.count_try(database, sorted(outcome.still_told))
     offer = changes if outcome.verdict.holds(Aspect.WHOLE) else None

@@ -90,10 +90,12 @@ def load(source: Source, dtype: torch.dtype | None) -> tuple[Any, Chat]:
 def load_parent(parent: Source, dtype: torch.dtype, fade: Fade | None) -> tuple[Any, Chat]:
     model, chat = load(parent, dtype)
     if fade:
+        # In fp32, since bf16 would round a small fade away. In its file's dtype, a model is only mapped.
+        exact = model if dtype == torch.float32 else load(parent, torch.float32)[0]
         base, _ = load(fade.base, None)
         for name, weight in model.named_parameters():
-            weight.data.lerp_(base.get_parameter(name).to(weight.dtype), fade.share)
-        del base
+            weight.data.copy_(exact.get_parameter(name).lerp(base.get_parameter(name).float(), fade.share))
+        del exact, base
         release_memory()
     return model, chat
 

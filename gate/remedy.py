@@ -41,6 +41,9 @@ def next_effort(last: Effort, passages: int, verdict: Verdict) -> Effort:
         effort = replace(effort, decoys=_more(last.decoys), general=_more(last.general))
     if Aspect.GENERAL in failed:
         effort = replace(effort, general=_more(last.general), passages=half)
+    if DRIFT in names and last.forgetful:
+        # It forgets with the whole fade and drifts with less: the model is full.
+        effort = replace(effort, forgetful=last.forgetful + 1)
     if Aspect.GENERAL in failed or names & {"training", "weights"}:
         # A candidate that is broken in general says nothing about what it kept or could have learned.
         return replace(effort, rate=max(MIN_RATE, last.rate / 2))
@@ -63,8 +66,9 @@ def with_fade(effort: Effort, parent: Verdict | None, max_drift: float) -> Effor
     if drift is None or drift <= FADED_DRIFT * max_drift:
         return replace(effort, fade=0.0)
     share = min(MAX_FADE, 1 - math.sqrt(FADED_DRIFT * max_drift / drift))
-    # Less after a rejection for forgetting, which it may have caused.
-    return replace(effort, fade=share / effort.replay)
+    # It may itself be why tries have forgotten, so no news is retired before one has had none.
+    eased = 0 if must_retire(effort) else effort.forgetful / (RETIRE_AFTER - 1)
+    return replace(effort, fade=share * (1 - eased))
 
 
 def _more(dose: float, factor: float = 2.0) -> float:

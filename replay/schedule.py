@@ -13,6 +13,8 @@ from ..core.learning import Role
 # replay. So a passage rests only after many.
 FIRM_MARGIN, PROVING_CHECKS = 0.9, 5
 MAX_DOUBLINGS = 4
+# How far a passage may fade between its checks. On the 135M model, a tenth left all of 31 passages exact.
+RESTING_FADE = 0.1
 # Little more goes than comes, so that neither a burst of news nor a slip in the settings sweeps history away.
 RETIRED_FOR_NEW = 1.25
 # Of the passages, after rejections that nothing else has answered.
@@ -32,6 +34,11 @@ def checkup(old: Due, text: str | None, margin: float | None, *, held: bool) -> 
         return Checkup(passage, Health.LOST if text is None else Health.SLIPPED, text=text)
     streak = 0 if margin is None else old.streak + 1 if margin >= FIRM_MARGIN else 1
     return Checkup(passage, Health.HELD, streak, 2 ** min(MAX_DOUBLINGS, max(0, streak - PROVING_CHECKS)))
+
+
+def longest_rest(fade: float) -> int:
+    """In promotions, if each fades so much."""
+    return max(1, int(min(2**MAX_DOUBLINGS, RESTING_FADE / fade if fade else math.inf)))
 
 
 def most_retired(new: int) -> int:

@@ -128,6 +128,10 @@ def record_checkups(database: Database, version: str, checkups: Sequence[Checkup
             database.rows("UPDATE passages SET text = ? WHERE id = ?", checkup.text, checkup.passage)
 
 
+def shorten_rests(database: Database, longest: int) -> None:
+    database.rows('UPDATE buffer SET "interval" = $1 WHERE "interval" > $1', longest)
+
+
 def delete_learned_text(database: Database, keep_stages: int) -> None:
     """Of passages that the current version regenerates, once so many later stages have been promoted."""
     with database.transaction():

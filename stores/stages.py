@@ -189,6 +189,7 @@ def conclude(database: Database, stage: int) -> None:
         )
         articles.record_attempt(database, tried, ids, sorted(set(tried) - set(ids)))
         buffer.record_checkups(database, version, checkups)
+        buffer.shorten_rests(database, pending["longest_rest"])
         buffer.add_entries(database, stage, version, learned)
         buffer.replace_probes(database, [Probe(**probe) for probe in pending["probes"]])
         retiring.retire(database, pending["retired"])

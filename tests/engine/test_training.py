@@ -90,6 +90,8 @@ def test_a_faded_parent_is_trained_and_saved_part_of_the_way_back_to_the_base(tm
         torch.testing.assert_close(after[name], 0.75 * before[name] + 0.25 * first[name].float())
     reloaded = Trainer(Source(str(candidate)), cpu, TrainSettings(rank=4), seed=0)
     assert [score.loss for score in reloaded.score(NEWS)] == pytest.approx(losses, abs=1e-5)
+    rounded = checkpoints.load_parent(Source(str(parent)), torch.bfloat16, Fade(source, 0.25))[0].state_dict()
+    assert all(torch.equal(rounded[name], after[name].bfloat16()) for name in after)
 
 
 def test_training_stops_before_an_update_that_is_not_finite(learner, cpu):

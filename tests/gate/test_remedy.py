@@ -108,11 +108,14 @@ def test_a_parent_past_half_the_drifts_limit_is_faded_and_no_passage_rests(home,
     assert (sorted(run.due) == [1, 2, 3]) == bool(fade)
 
 
-def test_a_rejection_for_forgetting_halves_the_fade(home, run):
+@pytest.mark.parametrize("unfaded", ["forgets", "drifts"])
+def test_news_is_retired_only_once_a_try_without_fading_has_failed(home, run, unfaded):
     queue(home, "a")
     run(drift=lambda _: 0.5)
     queue(home, "b")
-    assert [run(fails=fails).effort.fade for fails in ([Aspect.KEPT], [])] == [0.2, 0.1]
+    tries = [run(fails=[Aspect.KEPT]) for _ in range(2)]
+    tries += [run(fails=[Aspect.KEPT]) if unfaded == "forgets" else run(drift=lambda _: 0.6), run()]
+    assert [(stage.effort.fade, stage.retired) for stage in tries] == [(0.2, 0), (0.1, 0), (0, 0), (0.2, 1)]
 
 
 def test_drift_that_every_stage_adds_to_never_reaches_its_limit(home, run):

@@ -23,6 +23,11 @@ def test_a_passage_is_checked_more_rarely_as_it_lasts_and_more_often_when_it_doe
     assert stages_with(run, home, 1, range(8, 11), drilled=[1]) == [8, 9, 10]
 
 
+def test_no_passage_rests_for_longer_than_it_takes_to_fade_by_a_tenth(home, run):
+    assert stages_with(run, home, 1, range(1, 9)) == [2, 4, 8]
+    assert stages_with(run, home, 1, range(9, 16), drift=lambda _: 0.25 / 0.97**2) == [11, 14]
+
+
 def test_a_passage_rests_only_after_a_run_of_firm_margins():
     def intervals(*margins):
         streak = 0
