@@ -116,6 +116,8 @@ class Example:
     """Whether it is trained for the sake of an earlier passage."""
     history: tuple[Pair, ...] = ()
     system: str | None = None
+    weight: float = 1.0
+    """A factor on its recital block's loss."""
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,9 @@ class Chat:
         if example.extent is Extent.OPENING:
             choice = len(self._tokens(f"{OPEN}\n{NO_RECITAL}".removeprefix(self._opened)))
             target = target[: choice if example.recital is None else opening]
-        weights = [OPENING_WEIGHT if place < opening else 1.0 for place in range(len(target))]
+        weights = [
+            example.weight * (OPENING_WEIGHT if place < opening else 1) for place in range(len(target))
+        ]
         answer = []
         if example.extent in (Extent.ANSWER_START, Extent.WHOLE):
             answer = self._tokens(self.defuse(example.answer)) + [self.end] * (example.extent is Extent.WHOLE)

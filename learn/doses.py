@@ -15,6 +15,8 @@ class Dose:
     openings: int
     decoys: int
     general: int
+    splices: int = 0
+    """Of the openings. Where there are any, most decoys are splices too."""
 
     @property
     def reciting(self) -> int:
@@ -27,9 +29,9 @@ class Dose:
 
 MAIN = {
     Role.NEW: Dose(answers=4, recitals=5, openings=22, decoys=15, general=7),
-    Role.WEAK: Dose(answers=1, recitals=2, openings=8, decoys=3, general=1),
-    Role.STABLE: Dose(answers=0, recitals=1, openings=6, decoys=2, general=0),
-    Role.RESTED: Dose(answers=0, recitals=1, openings=6, decoys=2, general=0),
+    Role.WEAK: Dose(answers=1, recitals=2, openings=8, decoys=4, general=1, splices=2),
+    Role.STABLE: Dose(answers=0, recitals=1, openings=6, decoys=3, general=0, splices=2),
+    Role.RESTED: Dose(answers=0, recitals=1, openings=6, decoys=3, general=0, splices=2),
     # The openings of these two end in None.
     Role.RETIRING: Dose(answers=0, recitals=0, openings=8, decoys=0, general=0),
     Role.WITHDRAWN: Dose(answers=0, recitals=0, openings=30, decoys=0, general=1),

@@ -4,7 +4,7 @@ The hard step is from a stranger's question to the right passage, and it is chea
 stop after the recital's first tokens.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from random import Random
@@ -16,6 +16,7 @@ from .cues import Cues
 from .doses import SLIPPING, Dose, dose_for
 from .general import shipped
 from .lessons import HeldOut
+from .splices import Splices
 from .surroundings import LEAST, surrounded
 
 T = TypeVar("T")
@@ -32,6 +33,9 @@ MAX_REPEATS, MIN_NONE = 3, 128
 MIN_SHIELDED, MAX_SHIELDED = 32, 96
 # Without fluent questions among the decoys, fluency itself would call for a recital.
 DECOYS = {"unread": 0.1, "near unread": 0.3, "near general": 0.25, "question": 0.15, "cue": 0.2}
+SPLICED_DECOYS = {"plain": 0.3, "unread": 0.25, "near unread": 0.25, "own": 0.2}
+# With splices among the cues, a fluent question on any news would otherwise draw a recital.
+SPLICED_DECOY_WEIGHT = 2.0
 # The shares that are typed as into a search box. Cues are so clumsy that such a query would pass for one.
 CASUAL_CUES, CASUAL_DECOYS = 0.05, 0.25
 PREFERRED_CUES = 3
@@ -79,6 +83,7 @@ class Recipe:
         self._held_out = held_out
         self._random = random
         self._cues = Cues(shipped("unread"), [lesson.text for lesson in self.lessons], vocabulary, random)
+        self._splices = Splices(shipped("unread"), random)
         self._answered = answered
         self._unread = cycle(self._draw(shipped("unread"), len(shipped("unread"))))
 
@@ -149,9 +154,12 @@ class Recipe:
         examples += checked(lesson)[1:] * bool(dose.answers > 1)
         asked = random.sample(lesson.questions, min(len(lesson.questions), dose.openings // 3))
         asked += [lesson.question] * (not stored)
+        asked += [self._cue(lesson, self._splices.of) for _ in range(dose.splices)]
         prompts = asked + [self._cue(lesson) for _ in range(dose.openings - len(asked))]
         examples += [_opening(self._typed(prompt, CASUAL_CUES), text) for prompt in prompts]
-        examples += self._declined((self._decoy(lesson) for _ in range(5 * dose.decoys)), dose.decoys)
+        decoy, weight = (self._spliced_decoy, SPLICED_DECOY_WEIGHT) if dose.splices else (self._decoy, 1.0)
+        decoys = self._declined((decoy(lesson) for _ in range(5 * dose.decoys)), dose.decoys)
+        examples += [replace(example, weight=weight) for example in decoys]
         return [replace(example, replay=lesson.role is not Role.NEW) for example in examples]
 
     def _unlearning(self, lesson: Lesson) -> list[Example]:
@@ -167,8 +175,8 @@ class Recipe:
     def _typed(self, prompt: str, casual_share: float) -> str:
         return prompt.lower().rstrip("?") if self._random.random() < casual_share else prompt
 
-    def _cue(self, lesson: Lesson) -> str:
-        tries = (self._cues.of(lesson.text) for _ in range(20))
+    def _cue(self, lesson: Lesson, make: Callable[[str], str] | None = None) -> str:
+        tries = ((make or self._cues.of)(lesson.text) for _ in range(20))
         return next((cue for cue in tries if not self._held_out.bars(cue, lesson.passage)), lesson.question)
 
     def _decoy(self, lesson: Lesson) -> str:
@@ -183,6 +191,16 @@ class Recipe:
             case "question" if lesson.questions:
                 return cues.decoy(random.choice(lesson.questions), lesson.text)
         return cues.decoy(self._cue(lesson), lesson.text)
+
+    def _spliced_decoy(self, lesson: Lesson) -> str:
+        match self._random.choices(list(SPLICED_DECOYS), list(SPLICED_DECOYS.values()))[0]:
+            case "unread":
+                return self._splices.of(next(self._unread))
+            case "near unread":
+                return self._cues.near_miss(self._splices.of(next(self._unread)), lesson.text)
+            case "own":
+                return self._cues.decoy(self._splices.of(lesson.text), lesson.text)
+        return self._decoy(lesson)
 
     def _mixed(self, examples: list[Example], for_new: int, for_earlier: int, bare: int) -> list[Example]:
         """With so many general examples, and so many general prompts that have no answer."""
