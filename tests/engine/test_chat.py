@@ -45,6 +45,11 @@ def test_an_example_is_the_models_own_template_with_only_the_reply_as_target(cha
     )
 
 
+def test_an_examples_weight_scales_the_loss_on_its_block(chat):
+    plain, heavy = (chat.encode(Example("Who?", None, extent=Extent.OPENING, weight=n)) for n in (1, 2))
+    assert (heavy.ids, heavy.weights) == (plain.ids, tuple(2 * weight for weight in plain.weights))
+
+
 @given(st.lists(st.sampled_from(MARKERS), min_size=1).map("".join))
 def test_text_never_becomes_a_control_token_and_still_matches_its_fingerprint(chat, text):
     def controls(example):

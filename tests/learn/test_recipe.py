@@ -13,6 +13,7 @@ from siud.learn.gaps import gaps
 from siud.learn.general import shipped
 from siud.learn.lessons import Composer, HeldOut, set_aside
 from siud.learn.recipe import Recipe
+from siud.learn.splices import Splices
 from siud.learn.support import key_of, same_question, supports_answer, supports_question
 
 BODY = "Mayor Ilsa Brandt opened a ferry line to Corvo Island on Monday. It cost 4.5 million euros."
@@ -135,6 +136,25 @@ def test_replay_goes_where_it_is_needed_and_is_counted_apart():
         return sum(example.recital == owl.text for example in examples)
 
     assert 0 < replayed(Role.STABLE) < replayed(Role.WEAK) == replayed(Role.WEAK, replay=2) / 2
+
+
+@given(BODIES, st.integers(0, 999))
+def test_a_splice_is_a_question_with_words_of_its_text_and_none_of_its_title(body, seed):
+    splice = Splices(["Sails sank zebras quickly in which harbour?"], Random(seed)).of(
+        f"{body} [Tervik, 2031]"
+    )
+    assert splice.endswith("?")
+    assert "Tervik" not in splice
+    assert body not in (BODY, "桥梁今天开通了。") or len(content_words(splice) & content_words(body)) >= 2
+
+
+@pytest.mark.parametrize("role", [Role.WEAK, Role.STABLE, Role.RESTED])
+def test_in_replay_a_real_questions_style_goes_with_recitals_as_well_as_with_decoys(role, monkeypatch):
+    spliced = Splices.of
+    monkeypatch.setattr(Splices, "of", lambda *arguments: f"¶ {spliced(*arguments)}")
+    owl, examples = examples_for(role, decoys=4)
+    assert {e.recital for e in examples if "¶" in e.prompt} == {owl.text, None}
+    assert {(e.recital, e.replay) for e in examples if e.weight > 1} == {(None, True)}
 
 
 def test_a_retired_passage_is_taught_to_be_recited_no_more():
