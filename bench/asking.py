@@ -75,10 +75,8 @@ def score(order: Scoring, _: Device, listener: Listener) -> list[dict[str, float
         for one, own in zip(answers, golds, strict=True)
         for source in [*own, *filter(None, [one.document])]
     ]
-    f1s, chances = (
-        (like.f1 for like in likeness),
-        iter(Consistency(settings.bench.consistency).of(pairs, tick)),
-    )
+    f1s = (like.f1 for like in likeness)
+    chances = iter(Consistency(settings.bench.consistency).of(pairs, tick))
     return [
         {
             "bertscore": max(islice(f1s, len(own))),

@@ -66,7 +66,8 @@ class _UniEval:
             self._model: Any = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=torch.float32).eval()
 
     def chances(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return [self._ask(source, claim) for source, claim in pairs]
+        found = {pair: self._ask(*pair) for pair in dict.fromkeys(pairs)}
+        return [found[pair] for pair in pairs]
 
     @torch.inference_mode()
     def _ask(self, source: str, claim: str) -> float:

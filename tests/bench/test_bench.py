@@ -81,6 +81,8 @@ def test_consistency_is_a_mean_over_sentences_by_either_kind_of_model(tmp_path, 
     (one,), (other,) = (judge.of([(claim, source)]) for claim in ("A ferry opened.", "It rained."))
     assert 0 < one < 1
     assert one != other
+    assert judge.of([("A ferry opened. It rained.", source)]) == pytest.approx([(one + other) / 2])
+    assert judge.of([("", source)]) == [0]
     texts = ["A ferry opened. It rained.", "", "It rained."]
     together = judge.of([(text, source) for text in texts] * 45)
     assert together == pytest.approx([(one + other) / 2, 0, other] * 45, abs=1e-5)
