@@ -238,7 +238,7 @@ class Steps:
                     return Gated(broken("weights", f"its {name} holds values that are not finite"))
                 candidate = stack.enter_context(self._open(plan.candidate))
             except ModelError as error:
-                return Gated(broken("files", str(error).partition("; ")[0]))
+                return Gated(broken("files", f"it does not load: {str(error).partition('; ')[0]}"))
             after = exam.sit(candidate, tick)
             tick = begin(listener, "Gate: regenerating")
             held = frozenset(regenerate(candidate, [*new, *due], tick, answers=False))

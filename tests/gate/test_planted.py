@@ -52,7 +52,7 @@ def test_a_spoiled_candidate_is_rejected_by_name(plan, cpu):
     whole = shutil.move(plan.candidate, plan.cache / "whole")
     for spoil, name, words in [
         (with_nan, "weights", "model.norm.weight holds values that are not finite"),
-        (truncated, "files", "safetensors cannot be read"),
+        (truncated, "files", "It does not load: model.safetensors cannot be read"),
         (lambda directory: (directory / "config.json").write_text("{"), "files", "could not be loaded"),
     ]:
         shutil.copytree(whole, plan.candidate, dirs_exist_ok=True)
