@@ -16,19 +16,19 @@ class Dose:
     decoys: int
     general: int
     splices: int = 0
-    """Of the openings. Where there are any, most decoys are splices too."""
+    """Of the openings."""
 
     @property
     def reciting(self) -> int:
         return self.answers + self.recitals + self.openings
 
     def repeated(self, times: float) -> "Dose":
-        answers, recitals, openings = (round(times * n) for n in (self.answers, self.recitals, self.openings))
-        return replace(self, answers=answers, recitals=recitals, openings=openings)
+        counts = ("answers", "recitals", "openings", "splices")
+        return replace(self, **{name: round(times * getattr(self, name)) for name in counts})
 
 
 MAIN = {
-    Role.NEW: Dose(answers=4, recitals=5, openings=22, decoys=15, general=7),
+    Role.NEW: Dose(answers=4, recitals=5, openings=22, decoys=12, general=7, splices=7),
     Role.WEAK: Dose(answers=1, recitals=2, openings=8, decoys=4, general=1, splices=2),
     Role.STABLE: Dose(answers=0, recitals=1, openings=6, decoys=3, general=0, splices=2),
     Role.RESTED: Dose(answers=0, recitals=1, openings=6, decoys=3, general=0, splices=2),
@@ -36,7 +36,7 @@ MAIN = {
     Role.RETIRING: Dose(answers=0, recitals=0, openings=8, decoys=0, general=0),
     Role.WITHDRAWN: Dose(answers=0, recitals=0, openings=30, decoys=0, general=1),
 }
-SLIPPING = Dose(answers=1, recitals=1, openings=3, decoys=2, general=1)
+SLIPPING = Dose(answers=1, recitals=1, openings=3, decoys=2, general=1, splices=1)
 
 
 def dose_for(role: Role, effort: Effort) -> Dose:

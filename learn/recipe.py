@@ -32,10 +32,9 @@ MAX_REPEATS, MIN_NONE = 3, 128
 # stage takes fewer, or they would cost a quarter of its training.
 MIN_SHIELDED, MAX_SHIELDED = 32, 96
 # Without fluent questions among the decoys, fluency itself would call for a recital.
-DECOYS = {"unread": 0.1, "near unread": 0.3, "near general": 0.25, "question": 0.15, "cue": 0.2}
-SPLICED_DECOYS = {"plain": 0.3, "unread": 0.25, "near unread": 0.25, "own": 0.2}
+DECOYS = {"unread": 0.28, "near unread": 0.34, "own": 0.3, "near general": 0.08}
 # With splices among the cues, a fluent question on any news would otherwise draw a recital.
-SPLICED_DECOY_WEIGHT = 2.0
+SPLICED_DECOYS, DECOY_WEIGHT = 0.75, 2.0
 # The shares that are typed as into a search box. Cues are so clumsy that such a query would pass for one.
 CASUAL_CUES, CASUAL_DECOYS = 0.05, 0.25
 PREFERRED_CUES = 3
@@ -157,9 +156,8 @@ class Recipe:
         asked += [self._cue(lesson, self._splices.of) for _ in range(dose.splices)]
         prompts = asked + [self._cue(lesson) for _ in range(dose.openings - len(asked))]
         examples += [_opening(self._typed(prompt, CASUAL_CUES), text) for prompt in prompts]
-        decoy, weight = (self._spliced_decoy, SPLICED_DECOY_WEIGHT) if dose.splices else (self._decoy, 1.0)
-        decoys = self._declined((decoy(lesson) for _ in range(5 * dose.decoys)), dose.decoys)
-        examples += [replace(example, weight=weight) for example in decoys]
+        decoys = self._declined((self._decoy(lesson) for _ in range(5 * dose.decoys)), dose.decoys)
+        examples += [replace(example, weight=DECOY_WEIGHT) for example in decoys]
         return [replace(example, replay=lesson.role is not Role.NEW) for example in examples]
 
     def _unlearning(self, lesson: Lesson) -> list[Example]:
@@ -180,27 +178,18 @@ class Recipe:
         return next((cue for cue in tries if not self._held_out.bars(cue, lesson.passage)), lesson.question)
 
     def _decoy(self, lesson: Lesson) -> str:
-        random, cues = self._random, self._cues
-        match random.choices(list(DECOYS), list(DECOYS.values()))[0]:
-            case "unread":
-                return next(self._unread)
-            case "near unread":
-                return cues.near_miss(next(self._unread), lesson.text)
-            case "near general":
-                return cues.near_miss(random.choice(shipped("general")), lesson.text)
-            case "question" if lesson.questions:
-                return cues.decoy(random.choice(lesson.questions), lesson.text)
-        return cues.decoy(self._cue(lesson), lesson.text)
-
-    def _spliced_decoy(self, lesson: Lesson) -> str:
-        match self._random.choices(list(SPLICED_DECOYS), list(SPLICED_DECOYS.values()))[0]:
-            case "unread":
-                return self._splices.of(next(self._unread))
-            case "near unread":
-                return self._cues.near_miss(self._splices.of(next(self._unread)), lesson.text)
-            case "own":
-                return self._cues.decoy(self._splices.of(lesson.text), lesson.text)
-        return self._decoy(lesson)
+        random, cues, text = self._random, self._cues, lesson.text
+        (kind,) = random.choices(list(DECOYS), list(DECOYS.values()))
+        if kind == "near general":
+            return cues.near_miss(random.choice(shipped("general")), text)
+        spliced = random.random() < SPLICED_DECOYS
+        if kind == "own":
+            own = (
+                [self._splices.of(text)] if spliced else [self._cue(lesson), *self._draw(lesson.questions, 1)]
+            )
+            return cues.decoy(random.choice(own), text)
+        unread = self._splices.of(next(self._unread)) if spliced else next(self._unread)
+        return cues.near_miss(unread, text) if kind == "near unread" else unread
 
     def _mixed(self, examples: list[Example], for_new: int, for_earlier: int, bare: int) -> list[Example]:
         """With so many general examples, and so many general prompts that have no answer."""

@@ -1,6 +1,6 @@
 """Splices: a run of a text's words, as written, inside the start and end of a question on something else.
 
-Other cues are clumsy, and most fluent prompts are decoys. Replayed on those alone, a model comes to say
+Other cues are clumsy, and most fluent prompts are decoys. Trained on those alone, a model comes to say
 "None" to whatever reads like a real question. A splice has such a question's style, whichever its text is.
 """
 

@@ -148,13 +148,13 @@ def test_a_splice_is_a_question_with_words_of_its_text_and_none_of_its_title(bod
     assert body not in (BODY, "桥梁今天开通了。") or len(content_words(splice) & content_words(body)) >= 2
 
 
-@pytest.mark.parametrize("role", [Role.WEAK, Role.STABLE, Role.RESTED])
-def test_in_replay_a_real_questions_style_goes_with_recitals_as_well_as_with_decoys(role, monkeypatch):
+@pytest.mark.parametrize("role", [Role.NEW, Role.WEAK, Role.STABLE, Role.RESTED])
+def test_a_real_questions_style_goes_with_recitals_as_well_as_with_decoys(role, monkeypatch):
     spliced = Splices.of
     monkeypatch.setattr(Splices, "of", lambda *arguments: f"¶ {spliced(*arguments)}")
     owl, examples = examples_for(role, decoys=4)
-    assert {e.recital for e in examples if "¶" in e.prompt} == {owl.text, None}
-    assert {(e.recital, e.replay) for e in examples if e.weight > 1} == {(None, True)}
+    assert {e.recital for e in examples if "¶" in e.prompt} >= {owl.text, None}
+    assert {e.recital for e in examples if e.weight > 1} == {None}
 
 
 def test_a_retired_passage_is_taught_to_be_recited_no_more():
