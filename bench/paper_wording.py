@@ -6,6 +6,7 @@ from ..core.reply import NO_RECITAL, Reply
 from ..core.text import one_line
 
 _RELATED = "The instruction is related to the following information:"
+_LABELS = re.compile(r"^\W*(((Q|Question ?)?\d+[.):]|(Q|Question)\**:)\W*)*")
 _RESPONSE = re.compile(r"\.? The response to .*? is:", re.S)
 
 
@@ -19,7 +20,7 @@ def for_questions(document: str) -> str:
 
 
 def questions_in(text: str) -> list[str]:
-    lines = (re.sub(r"^\W*((Q|Question )?\d+[.):]\W*)?", "", one_line(line)) for line in text.splitlines())
+    lines = (_LABELS.sub("", one_line(line)) for line in text.splitlines())
     return list(dict.fromkeys(line[: line.index("?") + 1] for line in lines if "?" in line))
 
 

@@ -106,6 +106,13 @@ def test_the_papers_questions_are_taken_from_a_list():
     assert paper_wording.questions_in(text) == ["Who won?", "When?", "In 2024, who lost?"]
 
 
+@pytest.mark.parametrize(
+    "label", ["Question: ", "Q: ", "1. Question: ", "**Question 2:** ", "**Question**: "]
+)
+def test_the_papers_questions_lose_their_labels(label):
+    assert paper_wording.questions_in(f"{label}Questioned by whom?") == ["Questioned by whom?"]
+
+
 def test_the_papers_sources_are_drawn_equally_whatever_their_size():
     facts, pairs = paper._sources("fact+naive", [("Text.", [(f"{n}?", "Yes.") for n in range(50)])])
     assert (facts, pairs[0]) == ([Verbatim(None, "Text.")], Verbatim("0?", "Yes."))
