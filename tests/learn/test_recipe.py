@@ -153,8 +153,9 @@ def test_a_real_questions_style_goes_with_recitals_as_well_as_with_decoys(role, 
     spliced = Splices.of
     monkeypatch.setattr(Splices, "of", lambda *arguments: f"¶ {spliced(*arguments)}")
     owl, examples = examples_for(role, decoys=4)
-    assert {e.recital for e in examples if "¶" in e.prompt} >= {owl.text, None}
-    assert {e.recital for e in examples if e.weight > 1} == {None}
+    assert {e.recital for e in examples if "¶" in e.prompt} == {TEXT, owl.text, None}
+    weighted = {(e.recital, e.replay) for e in examples if e.weight > 1}
+    assert weighted == {(None, False), (None, role is not Role.NEW)}
 
 
 def test_a_retired_passage_is_taught_to_be_recited_no_more():
