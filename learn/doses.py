@@ -1,5 +1,6 @@
 """How many examples of each kind a passage gets. The counts were tuned on news briefs with a 135M model."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ..core.learning import Role
@@ -37,10 +38,33 @@ MAIN = {
     Role.WITHDRAWN: Dose(answers=0, recitals=0, openings=30, decoys=0, general=1),
 }
 SLIPPING = Dose(answers=1, recitals=1, openings=3, decoys=2, general=1, splices=1)
+# A stage of a few passages has few steps, so it has more examples of each.
+MAX_REPEATS = 3
+# A stage of one has too few even then. It needs more of all that tells when to recite, and a higher rate.
+LONE = Dose(answers=8, recitals=8, openings=110, decoys=36, general=120, splices=35)
+LONE_RATE = 1.35
 
 
-def dose_for(role: Role, effort: Effort) -> Dose:
-    dose = MAIN[role].repeated(effort.new if role in (Role.NEW, Role.WITHDRAWN) else effort.replay)
+def is_lone(roles: Sequence[Role], min_examples: int) -> bool:
+    return list(roles) == [Role.NEW] and min_examples > MAX_REPEATS * MAIN[Role.NEW].reciting
+
+
+def dose_for(role: Role, effort: Effort, *, lone: bool = False) -> Dose:
+    dose = LONE if lone else MAIN[role]
+    dose = dose.repeated(effort.new if role in (Role.NEW, Role.WITHDRAWN) else effort.replay)
     return replace(
         dose, decoys=round(dose.decoys * effort.decoys), general=round(dose.general * effort.general)
     )
+
+
+def stage_doses(roles: Sequence[Role], effort: Effort, min_examples: int) -> list[Dose]:
+    lone = is_lone(roles, min_examples)
+    doses = [dose_for(role, effort, lone=lone) for role in roles]
+    if lone or Role.NEW not in roles:
+        return doses
+    times = min(MAX_REPEATS, -(-min_examples // max(1, sum(dose.reciting for dose in doses))))
+    return [dose.repeated(times) for dose in doses]
+
+
+def general_count(doses: Iterable[Dose], effort: Effort, least: int) -> int:
+    return max(round(least * effort.general), sum(dose.general for dose in doses))

@@ -13,7 +13,7 @@ from typing import TypeVar
 from ..core.learning import Example, Extent, Lesson, Pair, Preference, Role
 from ..core.stages import Effort
 from .cues import Cues
-from .doses import SLIPPING, Dose, dose_for
+from .doses import LONE_RATE, SLIPPING, Dose, dose_for, general_count, is_lone, stage_doses
 from .general import shipped
 from .lessons import HeldOut
 from .splices import Splices
@@ -25,9 +25,8 @@ T = TypeVar("T")
 # recital that the model would otherwise learn to answer "None".
 WHOLE_ANSWER_SHARE = 0.15
 ANSWER_START_WORDS = 16
-# A stage of a few passages has few steps. It has more examples of each, and adds general prompts with no
-# answer, which are cheap, to learn when not to recite.
-MAX_REPEATS, MIN_NONE = 3, 128
+# A stage of a few passages adds general prompts with no answer, which are cheap, to learn when not to recite.
+MIN_NONE = 128
 # Of each kind. About 100 general examples have enough tokens to show what all inputs have in common. A small
 # stage takes fewer, or they would cost a quarter of its training.
 MIN_SHIELDED, MAX_SHIELDED = 32, 96
@@ -40,13 +39,9 @@ CASUAL_CUES, CASUAL_DECOYS = 0.05, 0.25
 PREFERRED_CUES = 3
 
 
-def _general_count(roles: Iterable[Role], least: int, effort: Effort) -> int:
-    return max(round(least * effort.general), sum(dose_for(role, effort).general for role in roles))
-
-
-def general_prompts(roles: Iterable[Role], min_examples: int, effort: Effort, random: Random) -> list[str]:
+def general_prompts(roles: Sequence[Role], min_examples: int, effort: Effort, random: Random) -> list[str]:
     """Those that a stage with these passages trains on."""
-    wanted = _general_count(roles, min_examples // 2, effort)
+    wanted = general_count(stage_doses(roles, effort, min_examples), effort, min_examples // 2)
     return random.sample(shipped("general"), min(wanted, len(shipped("general"))))
 
 
@@ -77,7 +72,8 @@ class Recipe:
     ) -> None:
         self.lessons = [lesson for lesson in lessons if lesson.role not in (Role.RETIRING, Role.WITHDRAWN)]
         self.withdrawn = [lesson for lesson in lessons if lesson.role is Role.WITHDRAWN]
-        self.effort = effort
+        self._effort = effort
+        self._roles = [lesson.role for lesson in self.lessons]
         self._retiring = [lesson for lesson in lessons if lesson.role is Role.RETIRING]
         self._held_out = held_out
         self._random = random
@@ -86,9 +82,13 @@ class Recipe:
         self._answered = answered
         self._unread = cycle(self._draw(shipped("unread"), len(shipped("unread"))))
 
+    def rate_share(self, min_examples: int) -> float:
+        return self._effort.rate * (LONE_RATE if is_lone(self._roles, min_examples) else 1)
+
     def shielded(self) -> list[Example]:
         """A sample of what the parent is to go on doing."""
-        most = min(MAX_SHIELDED, self._general(self.lessons, MIN_SHIELDED))
+        doses = (dose_for(role, self._effort) for role in self._roles)
+        most = min(MAX_SHIELDED, general_count(doses, self._effort, MIN_SHIELDED))
         earlier = [lesson for lesson in self.lessons if lesson.role is not Role.NEW]
         return [
             *self._draw(self._answered, min(len(self._answered), most)),
@@ -97,16 +97,14 @@ class Recipe:
         ]
 
     def main_pass(self, min_examples: int) -> list[Example]:
-        doses = [(lesson, dose_for(lesson.role, self.effort)) for lesson in self.lessons]
-        times = min(MAX_REPEATS, -(-min_examples // max(1, sum(dose.reciting for _, dose in doses))))
-        if not any(lesson.role is Role.NEW for lesson in self.lessons):
-            times = 1
-        examples = [e for lesson, dose in doses for e in self._dosed(lesson, dose.repeated(times))]
+        doses = list(zip(self.lessons, stage_doses(self._roles, self._effort, min_examples), strict=True))
+        examples = [example for lesson, dose in doses for example in self._dosed(lesson, dose)]
         examples += [
             example for lesson in (*self._retiring, *self.withdrawn) for example in self._unlearning(lesson)
         ]
-        general = self._general(self.lessons, min_examples // 2)
-        own = self._general([lesson for lesson in self.lessons if lesson.role is Role.NEW], min_examples // 2)
+        general = general_count((dose for _, dose in doses), self._effort, min_examples // 2)
+        new = (dose for lesson, dose in doses if lesson.role is Role.NEW)
+        own = general_count(new, self._effort, min_examples // 2)
         bare = max(0, MIN_NONE - general - sum(dose.decoys for _, dose in doses))
         return self._surrounded(self._mixed(examples, own, general - own, bare), LEAST)
 
@@ -137,9 +135,6 @@ class Recipe:
         news = [pair for lesson in self.lessons for pair in lesson.pairs]
         return surrounded(examples, [general, news], least, self._random)
 
-    def _general(self, lessons: Iterable[Lesson], least: int) -> int:
-        return _general_count((lesson.role for lesson in lessons), least, self.effort)
-
     def _dosed(self, lesson: Lesson, dose: Dose) -> list[Example]:
         text, random = lesson.text, self._random
         # A lone recital goes to a cue: strangers' questions are what a recital drifts from first.
@@ -162,7 +157,7 @@ class Recipe:
 
     def _unlearning(self, lesson: Lesson) -> list[Example]:
         """Left alone, a retired passage would go on being recited, with more mistakes at each stage."""
-        count = dose_for(lesson.role, self.effort).openings
+        count = dose_for(lesson.role, self._effort).openings
         prompts = [lesson.question, *(self._cue(lesson) for _ in range(2 * count))]
         return [replace(example, replay=True) for example in self._declined(prompts, count)]
 

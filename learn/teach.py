@@ -29,7 +29,7 @@ class Taught:
 
 def teach(trainer: Trainer, recipe: Recipe, settings: TrainSettings, listener: Listener) -> Taught:
     lessons, examples = [*recipe.lessons, *recipe.withdrawn], recipe.main_pass(settings.min_examples)
-    rate = trainer.rate * recipe.effort.rate
+    rate = trainer.rate * recipe.rate_share(settings.min_examples)
     rested = [lesson for lesson in lessons if lesson.role is Role.RESTED]
     worn = _margins(trainer, rested)
     trainer.shield(recipe.shielded(), begin(listener, "Measuring the shield"))

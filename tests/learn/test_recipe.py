@@ -123,6 +123,20 @@ def test_a_small_stage_is_filled_up_to_the_least_examples(least, reciting, gener
     assert examples.count(GENERAL[0]) == general
 
 
+@pytest.mark.parametrize(
+    ("earlier", "least", "reciting", "general", "rate"),
+    [(0, 120, 126, 120, 1.35), (0, 400, 126, 200, 1.35), (0, 93, 93, 46, 1), (1, 120, 114, 60, 1)],
+)
+def test_a_passage_alone_gets_more_examples_and_a_higher_rate(earlier, least, reciting, general, rate):
+    owl = Lesson(2, "An owl was found.", "What was found?", role=Role.STABLE)
+    lessons = [Lesson(1, TEXT, "Who opened it?"), *[owl] * earlier]
+    recipe = Recipe(lessons, GENERAL, HeldOut([]), ["harbour"], Effort(rate=0.5), Random(0))
+    examples = recipe.main_pass(least)
+    assert sum(example.recital is not None for example in examples) == reciting
+    assert examples.count(GENERAL[0]) == general
+    assert recipe.rate_share(least) == rate / 2
+
+
 def examples_for(role, **effort):
     owl = Lesson(2, "A snowy owl named Pim escaped from the zoo at Halden.", "Which owl escaped?", role=role)
     lessons = [Lesson(1, TEXT, "Who opened the ferry line?"), owl]
