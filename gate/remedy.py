@@ -15,8 +15,11 @@ REMEMBERED_CUT = 4
 # Even then one article may have been the cause, so each promotion takes the rate part of the way back.
 RATE_MEMORY = 0.75
 RETIRE_AFTER = 3
+# If so many shares of the oldest news make no room for one passage, the model is not merely full.
+MAX_RETIRED_SHARES = 3
 # A parent is faded to this share of the drift's limit, which leaves the rest for the stage's own.
 FADED_DRIFT, MAX_FADE = 0.5, 0.2
+_DIVERGED = frozenset({"training", "weights"})
 
 
 def effort_after(judged: Iterable[Stage], *, retry: bool) -> Effort:
@@ -37,6 +40,9 @@ def next_effort(last: Effort, passages: int, verdict: Verdict) -> Effort:
     failed = {check.aspect for check in verdict.failures if check.name != FALSE_RECALL}
     names = {check.name for check in verdict.failures}
     effort, half = replace(last, passages=None, forgetful=0), -(-passages // 2)
+    if last.retry and names & {FALSE_RECALL, *_DIVERGED}:
+        # One of the passages may be the cause, and only halving can free the others.
+        effort = replace(effort, passages=half)
     if FALSE_RECALL in names:
         effort = replace(effort, decoys=_more(last.decoys), general=_more(last.general))
     if Aspect.GENERAL in failed:
@@ -44,7 +50,7 @@ def next_effort(last: Effort, passages: int, verdict: Verdict) -> Effort:
     if DRIFT in names and last.forgetful:
         # It forgets with the whole fade and drifts with less: the model is full.
         effort = replace(effort, forgetful=last.forgetful + 1)
-    if Aspect.GENERAL in failed or names & {"training", "weights"}:
+    if Aspect.GENERAL in failed or names & _DIVERGED:
         # A candidate that is broken in general says nothing about what it kept or could have learned.
         return replace(effort, rate=max(MIN_RATE, last.rate / 2))
     if Aspect.KEPT in failed:
@@ -77,7 +83,7 @@ def _more(dose: float, factor: float = 2.0) -> float:
 
 def must_retire(effort: Effort) -> int:
     """How many shares of the oldest passages go, though the replay budget could hold them all."""
-    return max(0, effort.forgetful - RETIRE_AFTER + 1)
+    return min(MAX_RETIRED_SHARES, max(0, effort.forgetful - RETIRE_AFTER + 1))
 
 
 def at_fault(effort: Effort, verdict: Verdict, tried: set[int], came_back: set[int]) -> set[int]:

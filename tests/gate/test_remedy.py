@@ -91,11 +91,36 @@ def test_the_queue_drains_past_hard_articles_lost_passages_and_bad_luck(home, ru
     }
 
 
-def test_an_article_that_ruins_every_candidate_holds_up_no_other(home, run):
+@pytest.mark.parametrize(
+    ("aspect", "name"),
+    [
+        (Aspect.GENERAL, "general facts"),
+        (Aspect.GENERAL, "false recall"),
+        (Aspect.KEPT, "earlier probes"),
+        (Aspect.WHOLE, "training"),
+        (Aspect.WHOLE, "weights"),
+    ],
+)
+def test_an_article_that_ruins_every_candidate_holds_up_no_other(home, run, aspect, name):
+    def fails(plan):
+        return [aspect] * any("poison" in passage.text for passage in plan.passages)
+
     queue(home, "poison", *"abc")
     for _ in range(10):
-        run(fails=lambda plan: [Aspect.GENERAL] * any("poison" in p.text for p in plan.passages))
+        run(fails=fails, called={aspect: name})
     assert [state for state, _ in stored(home).values()] == ["queued", "learned", "learned", "learned"]
+
+
+def test_one_article_cannot_have_all_the_others_retired(home, run):
+    queue(home, *(f"old {number}" for number in range(10)))
+    run()
+    queue(home, "poison")
+    leaving = []
+    for _ in range(8):
+        run(fails=lambda plan: [Aspect.KEPT] * bool(plan.due))
+        leaving.append(len(run.plan.retiring))
+    assert leaving == [0, 0, 0, 2, 4, 6, 6, 6]
+    assert status(home).replay.retired == 0
 
 
 @pytest.mark.parametrize(("drift", "fade"), [(-0.1, 0), (0.25, 0), (0.25 / 0.81, 0.1), (0.5, 0.2)])

@@ -18,10 +18,10 @@ from siud.replay import schedule
 from siud.stores import adding, articles
 
 
-def queue(home, *texts):
+def queue(home, *texts, day="today"):
     """A plus sign parts an article's passages."""
     with opened(home) as database:
-        batch = [(Document(t, id=t), [Cut(part, "today") for part in t.split("+")]) for t in texts]
+        batch = [(Document(t, id=t), [Cut(part, day) for part in t.split("+")]) for t in texts]
         adding.add_articles(database, batch)
 
 
@@ -60,6 +60,7 @@ class Runner:
         self,
         *,
         fails=(),
+        called=None,
         hard=(),
         slipped=(),
         lost=(),
@@ -73,7 +74,7 @@ class Runner:
     ):
         """`fails` has aspects, or is a function from the plan to them. `hard` has passages' first words.
 
-        `drift` is a function of the plan.
+        `drift` is a function of the plan. `called` has checks' names by their aspects.
         """
 
         def worker(plan, _):
@@ -87,6 +88,7 @@ class Runner:
             failed = fails(plan) if callable(fails) else fails
             back = [p for p in plan.passages if p.text.split()[0] not in hard]
             named = {Aspect.LEARNED: "new passages"} if len(back) < len(plan.passages) else {}
+            named |= called or {}
             checks = [Check(a, named.get(a, a.value), float(a not in failed), 1, True, "So.") for a in Aspect]
             if drift:
                 checks += [
