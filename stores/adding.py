@@ -58,7 +58,10 @@ def _drop_placeholders(database: Database, keys: list[str]) -> None:
 
 
 def _give_back_text(database: Database, batch: Sequence[tuple[Document, Sequence[Cut]]]) -> int:
-    """What a user adds again is wanted again: failed and retired passages are queued, lost ones replayed."""
+    """What a user adds again is wanted again: failed and retired passages are queued, lost ones replayed.
+
+    A lost one whose context has changed, as an undated one's does from day to day, is queued too.
+    """
     texts = {fingerprint(document.text): (document, cuts) for document, cuts in batch if not document.key}
     wanting = database.rows(
         """SELECT id, fingerprint FROM articles WHERE fingerprint IN ? AND state != 'superseded'

@@ -30,10 +30,11 @@ def retire(database: Database, passages: Sequence[int]) -> None:
 
 
 def bring_back(database: Database, article: str, texts: Mapping[str, str]) -> None:
-    """Queue an article's retired and dropped passages. `texts` has them by their bodies' fingerprints."""
-    sql = """SELECT id, body_fingerprint FROM passages WHERE article = ? AND state IN ('retired', 'dropped')
-             AND body_fingerprint NOT IN (
-                 SELECT body_fingerprint FROM passages WHERE state IN ('queued', 'learned'))"""
+    """Queue an article's retired, dropped and lost passages. `texts` has them by `body_fingerprint`."""
+    sql = """SELECT id, body_fingerprint FROM passages WHERE article = ? AND (
+                 state = 'learned' AND id IN (SELECT passage FROM buffer WHERE health = 'lost')
+                 OR state IN ('retired', 'dropped') AND body_fingerprint NOT IN (
+                     SELECT body_fingerprint FROM passages WHERE state IN ('queued', 'learned')))"""
     for passage, body in database.rows(sql, article):
         if body in texts:
             database.rows("DELETE FROM buffer WHERE passage = ?", passage)

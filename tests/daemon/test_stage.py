@@ -124,6 +124,18 @@ def test_adding_a_failed_or_lost_article_again_gives_its_text_back(home, run):
     assert set(stored(home).values()) == {("learned", None)}
 
 
+def test_a_lost_passage_that_is_added_under_another_day_is_learned_anew(home, run):
+    queue(home, "a+b")
+    run(keep=0)
+    queue(home, "c")
+    run(lost=[1], keep=0)
+    queue(home, "a+b", day="tomorrow")
+    run(keep=0)
+    assert [passage.text for passage in run.plan.passages] == ["a [tomorrow]"]
+    assert (status(home).replay.held, status(home).replay.lost) == (3, 0)
+    assert set(stored(home).values()) == {("learned", None)}
+
+
 def test_stages_never_overlap(home, run):
     with sole_run(home), pytest.raises(StoreError, match="another siud"):
         run()
