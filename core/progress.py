@@ -1,7 +1,7 @@
 """How long work reports itself, whoever is listening."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 Tick = Callable[[int, int], None]
@@ -25,9 +25,9 @@ def unheard(*_: object) -> None:
 class Stopwatch:
     """A listener that passes everything on, and adds up the seconds of each step."""
 
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, earlier: Mapping[str, float]) -> None:
         self._listener = listener
-        self._seconds: dict[str, float] = {}
+        self._seconds = dict(earlier)
         self._step: str | None = None
         self._since = 0.0
 

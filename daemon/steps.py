@@ -12,7 +12,7 @@ from random import Random
 from ..core.buffer import BufferEntry
 from ..core.errors import DivergedError, ModelError, StoreError
 from ..core.learning import Example, Fade, Lesson, Outdated, Probe, Role, Source
-from ..core.progress import Listener, Stopwatch, begin
+from ..core.progress import Listener, begin
 from ..core.stages import Cost
 from ..core.text import fingerprint
 from ..core.verdict import Sample, Verdict
@@ -38,17 +38,17 @@ from ..replay.regenerate import regenerate
 from ..replay.schedule import checkup, role_of
 from ..stores.versions import publish, remove_scrap
 from .plan import Outcome, Plan
-from .work import TRAINED, kept, load, save
+from .work import TRAINED, Journal, load, save
 
 
 def make_candidate(plan: Plan, device: Device, listener: Listener) -> Outcome:
-    stopwatch = Stopwatch(listener)
+    journal = Journal(plan.work, device.team.lead, listener)
+    stopwatch = journal.stopwatch
     steps = Steps(plan, device, stopwatch)
-    lead = device.team.lead
-    recovered = kept(plan.work, "regenerated", Recovered, steps.regenerate, lead)
-    material = kept(plan.work, "material", Material, lambda: steps.self_prompt(recovered), lead)
+    recovered = journal.kept("regenerated", Recovered, steps.regenerate)
+    material = journal.kept("material", Material, lambda: steps.self_prompt(recovered))
     try:
-        trained = kept(plan.work, TRAINED, Trained, lambda: steps.train(material), lead)
+        trained = journal.kept(TRAINED, Trained, lambda: steps.train(material))
     except DivergedError as error:
         return Outcome(
             steps.base, broken("training", str(error)), Cost(0, 0, stopwatch.read(), _peak_bytes())

@@ -5,17 +5,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version as installed
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from ..core.progress import Listener, Stopwatch
 from ..stores import disk
 from ..stores.home import Home
 from .plan import Plan
 
 T = TypeVar("T")
 
-PLAN, TRAINED = "plan", "trained"
+PLAN, TRAINED, _SECONDS = "plan", "trained", "seconds"
 
 
 def _file(directory: Path, step: str) -> Path:
@@ -35,18 +36,24 @@ def save(directory: Path | None, step: str, result: object) -> None:
         disk.write_atomically(_file(directory, step), TypeAdapter(type(result)).dump_json(result).decode())
 
 
-def kept(
-    directory: Path | None,
-    step: str,
-    kind: type[T],
-    do: Callable[[], T],
-    lead: Callable[[Callable[[], T | None]], T | None],
-) -> T:
-    """A step's result from an earlier try, or else made now. `lead` has one process of a team do the I/O."""
-    if (result := lead(lambda: load(directory, step, kind))) is None:
-        result = do()
-        lead(lambda: save(directory, step, result))
-    return result
+class Journal:
+    """A worker's steps and their seconds. `lead` has one process of a team do the I/O."""
+
+    def __init__(
+        self, directory: Path | None, lead: Callable[[Callable[[], Any]], Any], listener: Listener
+    ) -> None:
+        self._directory = directory
+        self._lead = lead
+        self.stopwatch = Stopwatch(listener, lead(lambda: load(directory, _SECONDS, dict[str, float])) or {})
+
+    def kept(self, step: str, kind: type[T], do: Callable[[], T]) -> T:
+        """A step's result from an earlier try, or else made now."""
+        result: T | None = self._lead(lambda: load(self._directory, step, kind))
+        if result is None:
+            result = do()
+            self._lead(lambda: save(self._directory, _SECONDS, self.stopwatch.read()))
+            self._lead(lambda: save(self._directory, step, result))
+        return result
 
 
 def start(home: Home, plan: Plan) -> None:

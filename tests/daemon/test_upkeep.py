@@ -1,6 +1,8 @@
 """Resuming, hooks, backups and the doctor."""
 
 import stat
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from command import Siud
@@ -8,12 +10,14 @@ from scripted import queue, status, stored
 
 from siud.configs.hardware import allowed_memory
 from siud.configs.load import resolve
+from siud.core import progress
 from siud.core.errors import StageError
-from siud.core.progress import unheard
+from siud.core.progress import begin, unheard
 from siud.core.verdict import Aspect
 from siud.daemon.advice import needs
 from siud.daemon.choose import MAX_RESUMED_FAILURES
 from siud.daemon.hooks import run_hooks
+from siud.daemon.work import Journal
 from siud.stores import versions
 
 
@@ -38,6 +42,22 @@ def test_a_stage_resumes_unless_its_grounds_have_changed_or_it_keeps_failing(hom
     assert crash(run, seed=5) is None
     assert run(seed=5).version == "v0001"
     assert (run.plan.resumes, home.work.exists()) == (5, False)
+
+
+def test_a_resumed_stage_has_the_seconds_of_its_finished_steps(tmp_path, monkeypatch):
+    now = [0]
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    def spend(journal, step, seconds):
+        begin(journal.stopwatch, step)
+        now[0] += seconds
+        return step
+
+    for _ in range(2):
+        journal = Journal(tmp_path, lambda do: do(), unheard)
+        assert journal.kept("trained", str, partial(spend, journal, "Training", 60)) == "Training"
+        spend(journal, "Gate", 5)
+        assert journal.stopwatch.read() == {"Training": 60, "Gate": 5}
 
 
 def test_a_hook_is_told_of_each_event_and_its_failure_undoes_nothing(home, run):
