@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 
 from ..configs.load import settings_text
@@ -35,6 +36,9 @@ class Step:
     seconds: float
     stages: tuple[Stage, ...] = ()
     unlearned: int = 0
+    questioned: int = 0
+    """For one of the paper's recipes, the set's documents on which the base model wrote a pair."""
+    stored_ratio: float | None = None
 
     @property
     def promoted_tokens(self) -> int:
@@ -52,7 +56,9 @@ def default_course(lab: Lab) -> Iterator[Step]:
     done = 0
     for number, reads in enumerate(lab.sets, 1):
         about = f"{DEFAULT}, set {number}"
-        last, version, unlearned = lab.notebook.kept(f"set-{number}", lambda: _learn(lab, home, reads, about))  # noqa: B023
+        # Only once, or what has failed or been retired by now would be queued again.
+        lab.notebook.kept(f"added-{number}", partial(_add, home, reads))
+        last, version, unlearned = lab.notebook.kept(f"set-{number}", partial(_learn, lab, home, about))
         with opened(home) as database:
             judged = stages.in_state(database, StageState.PROMOTED, StageState.REJECTED)
         own, done = tuple(stage for stage in reversed(judged) if done < stage.id <= last), last
@@ -65,10 +71,13 @@ def default_course(lab: Lab) -> Iterator[Step]:
         )
 
 
-def _learn(lab: Lab, home: Home, reads: Sequence[Read], about: str) -> tuple[int, str | None, int]:
-    """Returns the last stage's number, the current version, and how many passages are not learned."""
+def _add(home: Home, reads: Sequence[Read]) -> None:
     with opened(home) as database:
         adding.add_articles(database, [(read.document, read.cuts) for read in reads])
+
+
+def _learn(lab: Lab, home: Home, about: str) -> tuple[int, str | None, int]:
+    """Returns the last stage's number, the current version, and how many passages are not learned."""
     rejections = 0
     while rejections < MAX_REJECTIONS and (stage := run_stage(home, lab.settings, lab.listener(about))):
         rejections = rejections + 1 if stage.state is StageState.REJECTED else 0
@@ -100,7 +109,11 @@ def paper_course(lab: Lab, method: Method, tokens: Sequence[int]) -> Iterator[St
         earlier, parent = earlier + new, to
         recitable = tuple(text for text, _ in earlier)
         yield Step(
-            Subject(about, Source(str(to)), method.form, recitable), cost["tokens"], seconds + cost["seconds"]
+            Subject(about, Source(str(to)), method.form, recitable),
+            cost["tokens"],
+            seconds + cost["seconds"],
+            questioned=sum(map(bool, written)),
+            stored_ratio=cost["stored_ratio"],
         )
 
 

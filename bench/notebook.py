@@ -45,7 +45,8 @@ def open_notebook(directory: Path, design: str) -> Iterator[Notebook]:
         disk.write_atomically(mark, json.dumps({"design": design}))
     if json.loads(mark.read_bytes())["design"] != design:
         raise UsageError(
-            f"{directory} holds a run with other documents, sets or settings; give --out a new directory"
+            f"{directory} holds a run with other documents, sets or settings, or by another release of siud; "
+            "give --out a new directory"
         )
     if not (held := disk.lock(directory / "bench.lock", wait=False)):
         raise UsageError(f"another `siud bench` is at work in {directory}")

@@ -43,13 +43,14 @@ def self_prompt(order: Writing, device: Device, listener: Listener) -> tuple[lis
     return written, time.monotonic() - began
 
 
-def train(order: Training, device: Device, listener: Listener) -> dict[str, float]:
+def train(order: Training, device: Device, listener: Listener) -> dict[str, float | None]:
     began, random = time.monotonic(), Random(order.seed)
     sources = [*_sources(order.method.name, order.new), _general(order, device, listener)]
-    if order.method.replay == "text":
-        sources.append([example for own in _sources(order.method.name, order.earlier) for example in own])
-    if order.method.replay == "questions":
-        sources.append(_regenerated(order, device, listener))
+    earlier = [example for own in _sources(order.method.name, order.earlier) for example in own]
+    stored = [pairs[0][0] for _, pairs in order.earlier if pairs and order.method.replay == "questions"]
+    sources.append(
+        earlier if order.method.replay == "text" else _regenerated(order, stored, device, listener)
+    )
     begin(listener, "Preparing to train")
     parent = Source(str(order.parent)) if order.parent else order.base
     trainer = Trainer(parent, device, order.settings.train, order.seed)
@@ -63,7 +64,10 @@ def train(order: Training, device: Device, listener: Listener) -> dict[str, floa
         trainer.train(examples, trainer.rate, begin(listener, "Training"))
     device.team.lead(lambda: shutil.rmtree(order.to, ignore_errors=True))
     trainer.save(order.to)
-    return {"tokens": tokens, "seconds": time.monotonic() - began}
+    count = trainer.chat.count
+    whole = sum(count(example.prompt or "") + count(example.text) for example in earlier)
+    ratio = sum(map(count, stored)) / whole if stored else None
+    return {"tokens": tokens, "seconds": time.monotonic() - began, "stored_ratio": ratio}
 
 
 def _sources(name: str, documents: Sequence[tuple[str, Written]]) -> list[list[Verbatim]]:
@@ -89,9 +93,10 @@ def _general(order: Training, device: Device, listener: Listener) -> list[Verbat
     return plain
 
 
-def _regenerated(order: Training, device: Device, listener: Listener) -> list[Verbatim]:
-    """One question for each earlier document, with whatever the parent replies."""
-    questions = [pairs[0][0] for _, pairs in order.earlier if pairs]
+def _regenerated(
+    order: Training, questions: Sequence[str], device: Device, listener: Listener
+) -> list[Verbatim]:
+    """Each with whatever the parent replies."""
     if not (questions and order.parent):
         return []
     with opened(Source(str(order.parent)), order.method.form, device) as parent:

@@ -9,6 +9,8 @@ from .measures import Quality, Rate, Ratio
 class Baseline:
     accuracy: Rate | None
     quality: Quality
+    accuracy_by_set: list[Rate | None]
+    quality_by_set: list[Quality | None]
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,16 @@ class Buffer:
 
 
 @dataclass(frozen=True)
+class SelfPrompted:
+    """Of one of the paper's recipes."""
+
+    questioned: Rate | None
+    """The documents on which the base model wrote a question and its answer."""
+    stored_ratio: float | None
+    """Tokens of the questions that the last set replayed, over those of the examples that they stand for."""
+
+
+@dataclass(frozen=True)
 class Result:
     accuracy: Rate | None
     """At the end."""
@@ -52,6 +64,9 @@ class Result:
     retention_by_set: list[list[float | None]]
     quality: Quality
     quality_by_set: list[Quality | None]
+    """At the end."""
+    quality_when_new: list[Quality | None]
+    """Of each set just after it was learned."""
     false_recall_general: Rate | None
     false_recall_unread: Rate | None
     invented_recitals: Rate | None
@@ -59,6 +74,7 @@ class Result:
     arc_easy_kept: Ratio | None
     nq_open_kept: Ratio | None
     buffer: Buffer | None
+    self_prompted: SelfPrompted | None
     tokens: int
     minutes: float
 

@@ -15,10 +15,10 @@ from ..gate.general import general_questions
 from . import courses
 from .courses import Step
 from .lab import Lab, Subject
-from .measures import gain_ratio, invented, quality, rate, share
+from .measures import Quality, gain_ratio, invented, quality, rate, share
 from .methods import DEFAULT, Form, Method
 from .orders import Answered
-from .results import Ability, Baseline, Buffer, Report, Result
+from .results import Ability, Baseline, Buffer, Report, Result, SelfPrompted
 from .retrieval import RETRIEVED, Index, open_book, with_text
 
 
@@ -49,10 +49,25 @@ def run_bench(lab: Lab, methods: Sequence[Method], document_tokens: int | None) 
         settings=lab.settings.model_dump(),
         documents=[len(reads) for reads in lab.sets],
         passages=len(lab.passages()),
-        baselines={name: Baseline(rate(marks[name]), quality(scores[name])) for name in replies},
+        baselines={name: _baseline(lab, marks[name], scores[name]) for name in replies},
         base_ability=base.ability,
         recipes=results,
     )
+
+
+def _spans(lab: Lab) -> list[slice]:
+    """Where each set's questions lie among all."""
+    counts = (sum(len(read.questions) for read in reads) for reads in lab.sets)
+    return [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]
+
+
+def _by_set(lab: Lab, scores: Sequence[dict[str, float]]) -> list[Quality | None]:
+    return [quality(scores[span]) if scores[span] else None for span in _spans(lab)]
+
+
+def _baseline(lab: Lab, marks: Sequence[bool], scores: Sequence[dict[str, float]]) -> Baseline:
+    by_set = [rate(marks[span]) for span in _spans(lab)]
+    return Baseline(rate(marks), quality(scores), by_set, _by_set(lab, scores))
 
 
 def _baselines(lab: Lab) -> dict[str, list[Reply]]:
@@ -98,22 +113,23 @@ def _general(lab: Lab, subject: Subject) -> _General:
 def _follow(
     lab: Lab, method: Method, course: Iterable[Step], base_marks: dict[str, list[bool]], base: _General
 ) -> tuple[list[Step], Result]:
-    steps, marks = [], []
+    steps, marks, spans = [], [], _spans(lab)
+    fresh: list[Reply] = []
     for number, step in enumerate(course, 1):
         replies = lab.ask(step.subject, {"read": _texts(lab.questions(number))})[0]["read"]
         steps.append(step)
         marks.append(_marks(replies, lab.questions(number)))
+        fresh += replies[spans[number - 1]]
     last, closed = steps[-1].subject, base_marks["closed"]
-    counts = (sum(len(read.questions) for read in reads) for reads in lab.sets)
-    spans = [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]
-    when_new = [mark for own, span in zip(marks, spans, strict=True) for mark in own[span]]
+    when_new = _marks(fresh, lab.questions())
     earlier = slice(spans[-1].start)
     kept = [[gain_ratio(now[s], when_new[s], closed[s]) for s in spans[:n]] for n, now in enumerate(marks, 1)]
 
     entries = courses.stored(lab)[0] if method.name == DEFAULT else []
     others, _ = lab.ask(last, {"unread": _texts(lab.unread), "stored": [entry.question for entry in entries]})
     general = _general(lab, last)
-    scores = lab.score(last, {"read": _answered(lab, replies)})["read"]
+    # With one set these are the same job, which is done once.
+    scores, first_scores = (lab.score(last, {"": _answered(lab, own)})[""] for own in (replies, fresh))
     recitals = [r.recital for r in (*replies, *others["unread"], *general.replies) if r.recital is not None]
     recites = last.form in (Form.BLOCK, Form.PAPER)
     return steps, Result(
@@ -124,7 +140,8 @@ def _follow(
         accuracy_by_set=[[rate(now[span]) for span in spans[:n]] for n, now in enumerate(marks, 1)],
         retention_by_set=[[ratio.value if ratio else None for ratio in row] for row in kept],
         quality=quality(scores),
-        quality_by_set=[quality(scores[span]) if scores[span] else None for span in spans],
+        quality_by_set=_by_set(lab, scores),
+        quality_when_new=_by_set(lab, first_scores),
         false_recall_general=rate(r.recital is not None for r in general.replies if recites),
         false_recall_unread=rate(r.recital is not None for r in others["unread"] if recites),
         invented_recitals=rate(invented(recitals, last.recitable)),
@@ -132,9 +149,15 @@ def _follow(
         arc_easy_kept=gain_ratio(general.arc_easy, base.arc_easy, [False] * len(base.arc_easy)),
         nq_open_kept=gain_ratio(general.nq_open, base.nq_open, [False] * len(base.nq_open)),
         buffer=_buffer(lab, steps, entries, others["stored"]) if method.name == DEFAULT else None,
+        self_prompted=None if method.name == DEFAULT else _self_prompted(lab, steps),
         tokens=sum(step.tokens for step in steps),
         minutes=sum(step.seconds for step in steps) / 60,
     )
+
+
+def _self_prompted(lab: Lab, steps: Sequence[Step]) -> SelfPrompted:
+    questioned = share(sum(step.questioned for step in steps), len(lab.reads()))
+    return SelfPrompted(questioned, steps[-1].stored_ratio)
 
 
 def _buffer(

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from importlib.metadata import version as installed
 from pathlib import Path
 from typing import Annotated
 
@@ -68,7 +69,7 @@ def bench(
         raise UsageError(f"--since: {error}") from None
     corpus = read_corpus(corpora, documents, sets, first_day)
     abilities = read_general(general, general_size) if general else GeneralData()
-    design = digest(corpus.sets, settings)
+    design = digest(corpus.sets, settings.of_learning(), installed("siud"))
     if out is None:
         home.create()
     directory = (out or home.root / "bench" / design).resolve()

@@ -61,6 +61,7 @@ _OF_BUFFER: dict[str, Callable[["Buffer"], str]] = {
 
 
 def _details(result: "Result") -> dict[str, str]:
+    own = result.self_prompted
     return {
         **_ability(result.ability),
         "ARC-Easy over the base's": _ratio(result.arc_easy_kept),
@@ -69,6 +70,8 @@ def _details(result: "Result") -> dict[str, str]:
         "false recall, unread": _rate(result.false_recall_unread),
         "invented recitals": _rate(result.invented_recitals),
         **{name: cell(result.buffer) if result.buffer else ABSENT for name, cell in _OF_BUFFER.items()},
+        "documents with questions": _rate(own.questioned) if own else ABSENT,
+        "ratio of replayed questions": _percent(own.stored_ratio, 2) if own else ABSENT,
         "training tokens": f"{result.tokens:,}",
         "minutes": f"{result.minutes:.1f}",
     }

@@ -69,6 +69,9 @@ def test_two_sets_by_two_recipes_with_a_stop_on_the_way(siud, learner, scorer, t
     assert (default["false_recall_unread"]["of"], default["ability"]["arc_easy"]["of"]) == (1, 1)
     assert paper["tokens"] == pytest.approx(default["tokens"], rel=0.05)
     assert [len(row) for row in paper["accuracy_by_set"]] == [1, 2]
+    assert [rate["of"] for rate in report["baselines"]["closed"]["accuracy_by_set"]] == [1, 1]
+    assert default["quality_when_new"][1] == pytest.approx(default["quality_by_set"][1], abs=1e-4)
+    assert (default["self_prompted"], paper["self_prompted"]["questioned"]["of"]) == (None, 2)
     assert siud.json("articles") == []
     assert siud.json("status")["current"] is None
     stored = (directory / "default/state/siud.duckdb").read_bytes()
