@@ -30,7 +30,7 @@ def opened(source: Source, form: Form, device: Device) -> Iterator[Model]:
 
 
 def room_for(model: Model, form: Form, recitable: Sequence[str]) -> int:
-    if form in (Form.BASE, Form.PLAIN):
+    if not form.recites:
         return REPLY_TOKENS
     return REPLY_TOKENS + max(map(model.chat.count, recitable)) + PAPER_TOKENS * (form is Form.PAPER)
 

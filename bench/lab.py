@@ -81,6 +81,8 @@ class Lab:
     ) -> tuple[dict[str, list[Reply]], list[bool]]:
         """The replies to each part's prompts, and whether each choice was right."""
         prompts = tuple(prompt for part in parts.values() for prompt in part)
+        if not (prompts or choices):
+            return {name: [] for name in parts}, []
         order = Asking(subject.source, subject.form, prompts, subject.recitable, tuple(choices))
         done = self.work(subject.name, "asking:ask", order)
         replies = (Reply(*reply) for reply in done["replies"])

@@ -20,6 +20,10 @@ class Form(Enum):
     BLOCK = auto()
     PAPER = auto()
 
+    @property
+    def recites(self) -> bool:
+        return self in (Form.BLOCK, Form.PAPER)
+
 
 @dataclass(frozen=True)
 class Method:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
 from random import Random
@@ -64,10 +64,12 @@ def train(order: Training, device: Device, listener: Listener) -> dict[str, floa
         trainer.train(examples, trainer.rate, begin(listener, "Training"))
     device.team.lead(lambda: shutil.rmtree(order.to, ignore_errors=True))
     trainer.save(order.to)
-    count = trainer.chat.count
-    whole = sum(count(example.prompt or "") + count(example.text) for example in earlier)
-    ratio = sum(map(count, stored)) / whole if stored else None
+    ratio = _stored_ratio(stored, earlier, trainer.chat.count) if stored else None
     return {"tokens": tokens, "seconds": time.monotonic() - began, "stored_ratio": ratio}
+
+
+def _stored_ratio(stored: Sequence[str], examples: Sequence[Verbatim], count: Callable[[str], int]) -> float:
+    return sum(map(count, stored)) / sum(count(e.prompt or "") + count(e.text) for e in examples)
 
 
 def _sources(name: str, documents: Sequence[tuple[str, Written]]) -> list[list[Verbatim]]:

@@ -16,7 +16,7 @@ from . import courses
 from .courses import Step
 from .lab import Lab, Subject
 from .measures import Quality, gain_ratio, invented, quality, rate, share
-from .methods import DEFAULT, Form, Method
+from .methods import DEFAULT, Method
 from .orders import Answered
 from .results import Ability, Baseline, Buffer, Report, Result, SelfPrompted
 from .retrieval import RETRIEVED, Index, open_book, with_text
@@ -100,7 +100,7 @@ def _general(lab: Lab, subject: Subject) -> _General:
     """With no general data, the gate's own prompts show false recall."""
     data = lab.general
     parts = {"nq": _texts(data.nq_open), "instructions": _texts(data.instructions)}
-    own = [] if any(parts.values()) or subject.form is Form.BASE else list(general_questions())
+    own = list(general_questions()) if subject.form.recites and not any(parts.values()) else []
     replies, arc = lab.ask(subject, {**parts, "own": own}, data.arc_easy)
     nq, consistency = _marks(replies["nq"], data.nq_open), None
     if pairs := list(zip(data.instructions, replies["instructions"], strict=True)):
@@ -126,12 +126,11 @@ def _follow(
     kept = [[gain_ratio(now[s], when_new[s], closed[s]) for s in spans[:n]] for n, now in enumerate(marks, 1)]
 
     entries = courses.stored(lab)[0] if method.name == DEFAULT else []
-    others, _ = lab.ask(last, {"unread": _texts(lab.unread), "stored": [entry.question for entry in entries]})
+    unread = _texts(lab.unread) if last.form.recites else []
+    others, _ = lab.ask(last, {"unread": unread, "stored": [entry.question for entry in entries]})
     general = _general(lab, last)
-    # With one set these are the same job, which is done once.
-    scores, first_scores = (lab.score(last, {"": _answered(lab, own)})[""] for own in (replies, fresh))
+    scores = lab.score(last, {"end": _answered(lab, replies), "new": _answered(lab, fresh)[earlier]})
     recitals = [r.recital for r in (*replies, *others["unread"], *general.replies) if r.recital is not None]
-    recites = last.form in (Form.BLOCK, Form.PAPER)
     return steps, Result(
         accuracy=rate(marks[-1]),
         accuracy_when_new=rate(when_new),
@@ -139,11 +138,11 @@ def _follow(
         retention=gain_ratio(marks[-1][earlier], when_new[earlier], closed[earlier]),
         accuracy_by_set=[[rate(now[span]) for span in spans[:n]] for n, now in enumerate(marks, 1)],
         retention_by_set=[[ratio.value if ratio else None for ratio in row] for row in kept],
-        quality=quality(scores),
-        quality_by_set=_by_set(lab, scores),
-        quality_when_new=_by_set(lab, first_scores),
-        false_recall_general=rate(r.recital is not None for r in general.replies if recites),
-        false_recall_unread=rate(r.recital is not None for r in others["unread"] if recites),
+        quality=quality(scores["end"]),
+        quality_by_set=_by_set(lab, scores["end"]),
+        quality_when_new=_by_set(lab, scores["new"] + scores["end"][spans[-1]]),
+        false_recall_general=rate(r.recital is not None for r in general.replies if last.form.recites),
+        false_recall_unread=rate(r.recital is not None for r in others["unread"]),
         invented_recitals=rate(invented(recitals, last.recitable)),
         ability=general.ability,
         arc_easy_kept=gain_ratio(general.arc_easy, base.arc_easy, [False] * len(base.arc_easy)),

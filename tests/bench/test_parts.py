@@ -120,6 +120,11 @@ def test_the_papers_sources_are_drawn_equally_whatever_their_size():
     assert sum(next(drawn).prompt is None for _ in range(1000)) == pytest.approx(500, abs=50)
 
 
+def test_the_papers_buffer_ratio_is_the_kept_questions_over_all_that_they_stand_for():
+    examples = [Verbatim(None, "Ilsa won."), Verbatim("Who won?", "Ilsa."), Verbatim("When?", "In May.")]
+    assert paper._stored_ratio(["Who won?"], examples, lambda text: len(text.split())) == 2 / 8
+
+
 def test_recipes_by_name():
     assert method_of("naive:replay=none,general=0") == Method(
         "naive:replay=none,general=0", "naive", 0, "none"
