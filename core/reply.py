@@ -5,12 +5,18 @@ from dataclasses import dataclass
 OPEN = "<think>"
 CLOSE = "</think>"
 NO_RECITAL = "None"
+# A small model sometimes begins another block in its answer, or ends one that it never began.
+ANSWER_ENDS = (OPEN, CLOSE)
 
 
 @dataclass(frozen=True)
 class Reply:
     recital: str | None
     answer: str
+
+    def ended(self) -> "Reply":
+        end = min((self.answer.index(mark) for mark in ANSWER_ENDS if mark in self.answer), default=None)
+        return Reply(self.recital, self.answer[:end].rstrip())
 
     def cut_to(self, words: int) -> "Reply":
         rest = self.answer.split(maxsplit=words)[words:]

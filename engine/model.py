@@ -81,7 +81,7 @@ class Model:
         enough = None if words is None else lambda text: len(parse(text).answer.split()) > words
         prompts = [Prompt(question) for question in questions]
         written = self.complete(prompts, limit, enough=enough, temperature=temperature, seed=seed, tick=tick)
-        replies = [parse(completion.text) for completion in written]
+        replies = [parse(completion.text).ended() for completion in written]
         return replies if words is None else [reply.cut_to(words) for reply in replies]
 
     def score_answers(self, pairs: Sequence[Pair]) -> list[Score]:

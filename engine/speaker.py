@@ -9,7 +9,7 @@ from contextlib import closing
 
 from ..core.errors import TooLongError
 from ..core.learning import Prompt
-from ..core.reply import CLOSE, OPEN, Ended, Recited, Sampling, parse_reply
+from ..core.reply import ANSWER_ENDS, CLOSE, OPEN, Ended, Recited, Sampling, parse_reply
 from .model import Model
 from .streams import Streams
 
@@ -55,8 +55,7 @@ class Speaker:
         said, stopped = "", False
         with closing(self.streams.tokens(tokens + block, limit, self._chat.stops, sampling)) as coming:
             for text, whole in self._texts(coming, written):
-                # A small model sometimes begins another block.
-                settled, stopped = _settled(text.lstrip(), [*stops, OPEN, CLOSE], whole=whole)
+                settled, stopped = _settled(text.lstrip(), [*stops, *ANSWER_ENDS], whole=whole)
                 if len(settled) > len(said):
                     yield settled[len(said) :]
                     said = settled

@@ -7,7 +7,7 @@ import tiny
 
 from siud.core.errors import ModelError, TooLongError
 from siud.core.learning import Pair, Prompt
-from siud.core.reply import Ended, Recited, Sampling
+from siud.core.reply import Ended, Recited, Reply, Sampling
 from siud.engine.model import load_model
 from siud.engine.speaker import Speaker
 from siud.engine.streams import Streams
@@ -59,3 +59,11 @@ def test_a_stop_ends_the_answer_wherever_the_tokens_divide_it(tmp_path, cpu):
         assert ("".join(parts), last.cut) == (whole[: whole.index(stop)], False)
     with pytest.raises(TooLongError, match="the limit is 64"):
         speaker.reply(Prompt("Who?", history=(Pair("word " * 64, "Yes."),)), Sampling())
+
+
+@pytest.mark.parametrize("rest", ["", "\n</think>\nIt is Paris.", " <think>\nNone\n</think>\nRome."])
+def test_an_answer_that_is_asked_for_ends_at_a_stray_marker_as_a_served_one_does(tmp_path, cpu, rest):
+    model = load_model(tiny.chat_model(tmp_path), cpu, base=True)
+    for words in (None, 25):
+        replies = model.reply(["Where?"], 2, words=words, parse=lambda _: Reply("News.", f"Paris.{rest}"))
+        assert replies == [Reply("News.", "Paris.")]
