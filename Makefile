@@ -22,7 +22,7 @@ define environment
 endef
 
 .PHONY: demo install consumers test test-xla lint soak kills bench-buffer bench-gate bench-scorer bench-speed bench-stage
-.PHONY: bench-corrections bench-memory bench-serve
+.PHONY: bench-corrections bench-gpu bench-memory bench-serve
 
 demo: install
 	$(VENV)/bin/python -m demo.run
@@ -85,6 +85,9 @@ bench-serve: install consumers
 bench-memory: install
 	mkdir -p $(ENVS) && sed -n 151,200p $(DATA)/msc/test.jsonl > $(ENVS)/msc.jsonl
 	$(VENV)/bin/siud memory bench $(ENVS)/msc.jsonl --train $(DATA)/msc/valid.jsonl --profile demo --conversations 400 --out $(ENVS)/memory $(ARGS)
+
+bench-gpu: install
+	$(VENV)/bin/python -m benchmarks.sized $(OUT) $(ARGS)
 
 bench-speed: install
 	$(VENV)/bin/python -m benchmarks.speed $(DATA)/corpora/news_briefs.jsonl $(OUT) --work $(ENVS) $(ARGS)

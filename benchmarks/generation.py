@@ -13,7 +13,7 @@ from siud.engine.network import Network
 
 from .timing import Rival, rate
 
-STOCK_BATCHES = (32, 64)
+STOCK_BATCHES = {"cpu": (32, 64), "cuda": (64, 256)}
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def rivals(name: str, network: Network, requests: Sequence[Request]) -> dict[str
             stock_generate(model, request.prompts, own, batch)
 
     most = max(len(request.prompts) for request in requests)
-    batches = {min(batch, most) for batch in STOCK_BATCHES}
+    batches = {min(batch, most) for batch in STOCK_BATCHES[network.device.handle.type]}
     return {
         "siud": lambda: rate(tokens, engine),
         **{

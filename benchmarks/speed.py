@@ -12,7 +12,7 @@ from unittest.mock import patch
 import torch
 
 from siud.configs.load import resolve
-from siud.configs.schema import ClusterSettings
+from siud.configs.schema import ClusterSettings, TrainSettings
 from siud.core.articles import Passage
 from siud.core.learning import Example, Source
 from siud.core.progress import unheard
@@ -81,7 +81,7 @@ def main() -> None:
     with TemporaryDirectory() as directory:
         work = Path(directory)
         examples, asking, regenerating = real_stage(name, read_briefs(options.corpus, BRIEFS), device, work)
-        rates["training"] = in_turn(training.rivals(name, examples, device, work), rounds)
+        rates["training"] = in_turn(training.rivals(name, examples, device, TrainSettings(), work), rounds)
         rates["self-prompting"] = in_turn(generation.rivals(name, network_of(name, device), asking), rounds)
         trained = str(work / "candidate")
         network = network_of(trained, device)

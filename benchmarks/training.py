@@ -77,10 +77,16 @@ class _Clock(TrainerCallback):
 
 
 def trl_rate(
-    name: str, examples: Sequence[Encoded], device: Device, work: Path, attention: str, rows: int
+    name: str,
+    examples: Sequence[Encoded],
+    device: Device,
+    settings: TrainSettings,
+    work: Path,
+    attention: str,
+    rows: int,
 ) -> float:
     """Loading and packing are left out of its time, though not out of the engine's."""
-    settings, clock = TrainSettings(), _Clock()
+    clock = _Clock()
     data = [
         {"input_ids": e.ids, "completion_mask": [0] * (len(e.ids) - len(e.weights)) + [1] * len(e.weights)}
         for e in examples
@@ -114,11 +120,13 @@ def trl_rate(
     return sum(len(example.ids) for example in examples) / clock.seconds
 
 
-def rivals(name: str, examples: Sequence[Example], device: Device, work: Path) -> dict[str, Rival]:
+def rivals(
+    name: str, examples: Sequence[Example], device: Device, settings: TrainSettings, work: Path
+) -> dict[str, Rival]:
     """Each gives the examples' own tokens a second; `matmul`, what that would be if only they took time."""
-    trainer = Trainer(Source(name), device, TrainSettings(), seed=0)
+    trainer = Trainer(Source(name), device, settings, seed=0)
     # The examples are a sample of a stage that is large enough for whole steps.
-    trainer.step_tokens = TrainSettings().step_tokens
+    trainer.step_tokens = settings.step_tokens
     trainer.shield(examples)
     trainer.train(examples, 1e-4)
     encoded = [trainer.chat.encode(example) for example in examples]
@@ -128,7 +136,7 @@ def rivals(name: str, examples: Sequence[Example], device: Device, work: Path) -
         "matmul": lambda: tokens * matmul_rate(device) * 1e9 / flops,
         "tiled": lambda: tokens * matmul_rate(device, tiled=True) * 1e9 / flops,
         **{
-            f"trl {a} {rows}": partial(trl_rate, name, encoded, device, work, a, rows)
+            f"trl {a} {rows}": partial(trl_rate, name, encoded, device, settings, work, a, rows)
             for a, rows in TRL_SETTINGS
         },
     }
