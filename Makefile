@@ -1,8 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
-# torch-xla needs an older torch, and so an environment of its own (about 7 GB).
+# torch-xla needs an older Python and torch, and so an environment of its own (about 7 GB).
 ENVS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/siud-dev
-XLA_VENV ?= $(ENVS)/xla
+XLA_VENV ?= $(ENVS)/xla-3.13
 # What reads siud's files: llama.cpp and transformers 4. Tests that need one skip without.
 CONSUMERS ?= $(ENVS)/consumers
 # Real feeds, pages and corpora, which the project does not ship. Tests that need them skip without.
@@ -32,7 +32,10 @@ install: $(VENV)/$(STAMP)
 $(VENV)/$(STAMP):
 	$(call environment,$(MAIN))
 
-$(XLA_VENV)/$(STAMP):
+$(XLA_VENV)/bin/pip:
+	micromamba create -qy -p $(XLA_VENV) -c conda-forge python=3.13 pip
+
+$(XLA_VENV)/$(STAMP): | $(XLA_VENV)/bin/pip
 	$(call environment,$(XLA))
 
 $(CONSUMERS)/bin/llama-server:

@@ -6,7 +6,6 @@ from datetime import datetime
 from itertools import islice, pairwise
 from pathlib import Path
 from random import Random
-from typing import TypeVar
 
 from ..core.articles import Document
 from ..core.errors import SourceError, UsageError
@@ -15,7 +14,6 @@ from ..core.text import counted, one_line
 from ..ingest.files import Fields, document_of
 from ..ingest.questions import all_records, question_of
 
-T = TypeVar("T")
 MAX_UNREAD = 100
 
 
@@ -89,7 +87,7 @@ def read_general(directory: Path, size: int) -> GeneralData:
     if not any(file.exists() for file in files):
         raise SourceError(f"{directory} holds none of {', '.join(file.name for file in files)}")
 
-    def sample(file: Path, records: Iterator[T | None]) -> tuple[T, ...]:
+    def sample[T](file: Path, records: Iterator[T | None]) -> tuple[T, ...]:
         found = [record for record in records if record] if file.exists() else []
         return tuple(Random(0).sample(found, len(found))[:size])
 

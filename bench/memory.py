@@ -19,7 +19,7 @@ from .judge import judged
 from .notebook import Notebook, digest
 from .orders import Marking, Noting, Replies, Replying
 
-Memories = tuple[tuple[Turn, ...], ...]
+type Memories = tuple[tuple[Turn, ...], ...]
 
 
 def read_pairs(file: Path, count: int) -> tuple[Series, ...]:

@@ -26,7 +26,7 @@ from .orders import Marking, Replies
 MATCHING_COSINE, MATCHING_BERTSCORE = 0.7, 0.95
 SUPPORT_SAMPLE, NEAREST_FACTS = 300, 3
 
-Memories = Sequence[Sequence[Turn]]
+type Memories = Sequence[Sequence[Turn]]
 
 
 def mark(order: Marking, _: Device, listener: Listener) -> dict[str, object]:

@@ -9,7 +9,7 @@ from ..core.memory import Labelled, Turn
 from .corpus import Choice
 from .methods import Form, Method
 
-Written = list[tuple[str, str]]
+type Written = list[tuple[str, str]]
 """A document's questions, each with its answer."""
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
-Brief = dict[str, Any]
+type Brief = dict[str, Any]
 
 
 def arguments(about: str | None) -> argparse.ArgumentParser:

@@ -9,14 +9,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from siud.configs.load import read_settings
 from siud.daemon.status import Status, read_status
 from siud.stores.disk import write_atomically
 from siud.stores.home import Home
-
-T = TypeVar("T")
 
 # The tiny models and the web site are the tests' own.
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
@@ -35,7 +33,7 @@ QUICK = {
 }
 
 
-def until(condition: Callable[[], T | None]) -> T:
+def until[T](condition: Callable[[], T | None]) -> T:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):
         if time.monotonic() > deadline:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from statistics import median
 
-Rival = Callable[[], float]
+type Rival = Callable[[], float]
 """Does the work once, and returns how fast."""
 
 

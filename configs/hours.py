@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, time, timedelta
 
-Span = tuple[time, time]
+type Span = tuple[time, time]
 
 _CLOCK = r"([01]?[0-9]|2[0-4])(?::([0-5][0-9]))?"
 _SPAN = re.compile(rf"\s*{_CLOCK}\s*[-–]\s*{_CLOCK}\s*")

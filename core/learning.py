@@ -100,7 +100,7 @@ class Extent(Enum):
     """No reply at all: the prompt and the answer as running text, outside the chat template."""
 
 
-Odds = tuple[tuple[int, float], ...]
+type Odds = tuple[tuple[int, float], ...]
 """The tokens that a model finds likeliest at one place, with their probabilities. Others share the rest."""
 
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-Tick = Callable[[int, int], None]
+type Tick = Callable[[int, int], None]
 """Called with the work done so far and the work in all."""
 
 
@@ -15,7 +15,7 @@ class Progress:
     total: int
 
 
-Listener = Callable[[Progress], None]
+type Listener = Callable[[Progress], None]
 
 
 def unheard(*_: object) -> None:

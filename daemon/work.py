@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version as installed
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -13,8 +13,6 @@ from ..core.progress import Listener, Stopwatch
 from ..stores import disk
 from ..stores.home import Home
 from .plan import Plan
-
-T = TypeVar("T")
 
 PLAN, TRAINED, _SECONDS = "plan", "trained", "seconds"
 
@@ -24,7 +22,7 @@ def _file(directory: Path, step: str) -> Path:
     return directory / f"{step}-{installed('siud')}.json"
 
 
-def load(directory: Path | None, step: str, kind: type[T]) -> T | None:
+def load[T](directory: Path | None, step: str, kind: type[T]) -> T | None:
     with suppress(FileNotFoundError, ValidationError):
         if directory:
             return TypeAdapter(kind).validate_json(_file(directory, step).read_bytes())
@@ -46,7 +44,7 @@ class Journal:
         self._lead = lead
         self.stopwatch = Stopwatch(listener, lead(lambda: load(directory, _SECONDS, dict[str, float])) or {})
 
-    def kept(self, step: str, kind: type[T], do: Callable[[], T]) -> T:
+    def kept[T](self, step: str, kind: type[T], do: Callable[[], T]) -> T:
         """A step's result from an earlier try, or else made now."""
         result: T | None = self._lead(lambda: load(self._directory, step, kind))
         if result is None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from xml.etree import ElementTree
 
-Item = dict[str, str]
+type Item = dict[str, str]
 """An RSS item's elements, by name."""
 
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from .packing import PREFIX, Pack
 
-Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
+type Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
 """From a layer's number, queries, keys and values as [batch, heads, length, size] and the scores' scale,
 to the output as [batch, length, heads, size]."""
 

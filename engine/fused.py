@@ -15,7 +15,7 @@ from .attention import Attend
 from .kernels import gated, rms_norm, rotate
 from .projections import Head, Projection
 
-Norm = Callable[[Tensor], Tensor]
+type Norm = Callable[[Tensor], Tensor]
 
 
 def fusable(model: Any) -> bool:

@@ -12,7 +12,7 @@ LEAST_LEFT = 1e-4
 
 def rms_norm(states: Tensor, weight: Tensor, epsilon: float) -> Tensor:
     if states.requires_grad:
-        return _RmsNorm.apply(states, weight, epsilon)  # type: ignore[no-any-return, no-untyped-call]
+        return _RmsNorm.apply(states, weight, epsilon)  # type: ignore[no-any-return]
     return _unit(states, epsilon)[0].mul_(weight)
 
 
@@ -46,7 +46,7 @@ def rotate(states: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
 def gated(both: Tensor) -> Tensor:
     """SwiGLU, of the gate and the value side by side."""
     if both.requires_grad:
-        return _Gated.apply(both)  # type: ignore[no-any-return, no-untyped-call]
+        return _Gated.apply(both)  # type: ignore[no-any-return]
     gate, value = both.chunk(2, 1)
     return functional.silu(gate).mul_(value)
 

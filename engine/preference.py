@@ -16,7 +16,7 @@ from .packing import own_length
 
 BETA = 0.1
 
-Both = tuple[Encoded, Encoded]
+type Both = tuple[Encoded, Encoded]
 """The chosen and the rejected."""
 
 

@@ -60,7 +60,7 @@ class Projection:
             for a in self.lora_a:
                 self.watch(a, states)
         if self.lora_a:
-            return _Adapted.apply(states, self, *self.lora_a, *self.lora_b)  # type: ignore[no-any-return, no-untyped-call]
+            return _Adapted.apply(states, self, *self.lora_a, *self.lora_b)  # type: ignore[no-any-return]
         return self.forward(states)
 
 
@@ -105,7 +105,7 @@ class Head:
 
     def cross_entropy(self, states: Tensor, tokens: Tensor, shares: Tensor) -> Tensor:
         """For each row, against a few tokens with their shares, the largest first."""
-        return _HeadLoss.apply(states, self, tokens, shares)  # type: ignore[no-any-return, no-untyped-call]
+        return _HeadLoss.apply(states, self, tokens, shares)  # type: ignore[no-any-return]
 
 
 class _HeadLoss(torch.autograd.Function):

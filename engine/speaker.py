@@ -17,7 +17,7 @@ from .streams import Streams
 RECITAL_TOKENS = 1024
 ANSWER_TOKENS, MAX_ANSWER_TOKENS = 512, 4096
 
-Pieces = Generator[Recited | str | Ended, None, None]
+type Pieces = Generator[Recited | str | Ended]
 
 
 class Speaker:

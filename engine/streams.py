@@ -72,7 +72,7 @@ class Streams:
 
     def tokens(
         self, prompt: Sequence[int], limit: int, stops: frozenset[int], sampling: Sampling
-    ) -> Generator[int, None, None]:
+    ) -> Generator[int]:
         """Closing it gives up the rest."""
         stream = _Stream(prompt, limit, stops, sampling)
         with self._lock:

@@ -8,13 +8,10 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # The others wait while the leader merges and saves, which takes minutes for a large model.
 PATIENCE = timedelta(hours=2)
@@ -33,19 +30,19 @@ class Team:
             dist.init_process_group(backend, timeout=PATIENCE)
         return Team(dist.get_rank(), dist.get_world_size())
 
-    def gather(self, own: T) -> list[T]:
+    def gather[T](self, own: T) -> list[T]:
         if self.size == 1:
             return [own]
         everyone: list[Any] = [None] * self.size
         dist.all_gather_object(everyone, own)
         return everyone
 
-    def lead(self, work: Callable[[], T]) -> T:
+    def lead[T](self, work: Callable[[], T]) -> T:
         """The leader does the work, and all get its result."""
         result: Any = self.gather(work() if self.rank == 0 else None)[0]
         return result  # type: ignore[no-any-return]
 
-    def divide(self, items: Sequence[T], work: Callable[[Sequence[T]], list[R]]) -> list[R]:
+    def divide[T, R](self, items: Sequence[T], work: Callable[[Sequence[T]], list[R]]) -> list[R]:
         """Each does a run of the items, and all get every result, in order."""
         start, end = (len(items) * place // self.size for place in (self.rank, self.rank + 1))
         return [result for results in self.gather(work(items[start:end])) for result in results]

@@ -17,7 +17,7 @@ _SECRET = re.compile(
 _OPAQUE = re.compile(r"(?<==)[\w%.~+/=-]{16,}(?=$|[&;#])")
 _TRACKING = re.compile(r"(?i)utm_\w*=|fbclid=|gclid=")
 
-Resolver = Callable[[str], set[str]]
+type Resolver = Callable[[str], set[str]]
 
 
 def is_web(url: str) -> bool:

@@ -8,7 +8,7 @@ from ..core.text import one_line
 from .files import Fields, fields_of
 from .questions import all_records
 
-Series = tuple[Labelled, ...]
+type Series = tuple[Labelled, ...]
 """One pair of speakers' conversations, in order."""
 
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from markdown_it import MarkdownIt
 
@@ -17,8 +17,7 @@ from .dates import parse_date
 from .markup import fragment_text, page_document
 from .passages import SUBJECT_BYTES
 
-T = TypeVar("T")
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 
 SUFFIXES = (".txt", ".md", ".markdown", ".html", ".htm", ".jsonl")
 MAX_CHARACTERS = 20 << 20
@@ -62,7 +61,7 @@ def _read_file(file: Path) -> Iterator[Document | SourceError]:
         yield _unreadable(file, error)
 
 
-def read_records(file: Path, parse: Callable[[Fields], T]) -> Iterator[T | SourceError]:
+def read_records[T](file: Path, parse: Callable[[Fields], T]) -> Iterator[T | SourceError]:
     """A JSON object on each line, whatever the file's name."""
     try:
         yield from _read_lines(file, parse)
@@ -113,7 +112,7 @@ def _markdown(text: str) -> Document:
     )
 
 
-def _read_lines(file: Path, parse: Callable[[Fields], T]) -> Iterator[T | SourceError]:
+def _read_lines[T](file: Path, parse: Callable[[Fields], T]) -> Iterator[T | SourceError]:
     # Bytes that are not UTF-8 are let through here, so that they cost their line alone.
     with file.open(encoding="utf-8-sig", errors="surrogateescape") as stream:
         for number, line in enumerate(iter(lambda: stream.readline(MAX_CHARACTERS + 1), ""), 1):

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from ..core.errors import SourceError
 from ..core.learning import Question
 from ..core.text import normalised, one_line
 from .files import Fields, fields_of, read_records
 
-T = TypeVar("T")
 MAX_QUESTION_CHARACTERS = 2000
 
 
@@ -31,7 +29,7 @@ def question_of(record: object) -> Question:
     return Question(one_line(text), answers)
 
 
-def all_records(file: Path, parse: Callable[[Fields], T]) -> Iterator[T]:
+def all_records[T](file: Path, parse: Callable[[Fields], T]) -> Iterator[T]:
     """A line that cannot be read is an error: to leave it out would change what is measured."""
     for read in read_records(file, parse):
         if isinstance(read, SourceError):

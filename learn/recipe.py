@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from random import Random
-from typing import TypeVar
 
 from ..core.learning import Example, Extent, Lesson, Pair, Preference, Role
 from ..core.stages import Effort
@@ -18,8 +17,6 @@ from .general import shipped
 from .lessons import HeldOut
 from .splices import Splices
 from .surroundings import LEAST, surrounded
-
-T = TypeVar("T")
 
 # Most general examples stop early in the answer. They do reach it: answers so often repeat their
 # recital that the model would otherwise learn to answer "None".
@@ -205,6 +202,6 @@ class Recipe:
             return example
         return replace(example, answer=" ".join(parts[:ANSWER_START_WORDS]), extent=Extent.ANSWER_START)
 
-    def _draw(self, items: Sequence[T], count: int) -> list[T]:
+    def _draw[T](self, items: Sequence[T], count: int) -> list[T]:
         """At random, and none twice before all have been drawn."""
         return list(islice(cycle(self._random.sample(items, len(items))), count))

@@ -20,7 +20,7 @@ _FIGURES = ("two", "three", "four", "five", "six", "ten", "12", "20", "35")
 _FIGURE = re.compile(rf"\b(?:\d+|{'|'.join(_FIGURES)})\b")
 
 
-Aligned = dict[Piece, list[str]]
+type Aligned = dict[Piece, list[str]]
 
 
 def aligned(conversations: Sequence[Labelled], checker: Checker) -> list[Aligned]:

@@ -11,7 +11,7 @@ from ..core.progress import Listener, begin
 from ..engine.model import Model
 from .regenerate import Regenerated, regenerate
 
-Opener = Callable[[Path], AbstractContextManager[Model]]
+type Opener = Callable[[Path], AbstractContextManager[Model]]
 
 
 @dataclass(frozen=True)

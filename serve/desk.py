@@ -30,7 +30,7 @@ class Sourced:
     citation: Citation
 
 
-Pieces = Generator[Sourced | str | Ended, None, None]
+type Pieces = Generator[Sourced | str | Ended]
 
 
 class Desk:
@@ -78,7 +78,7 @@ class Desk:
             404, "model_not_found", f"there is no model {name!r}; ask for {CURRENT} or {BASE}", "model"
         )
 
-    def _sourced(self, pieces: Generator[Recited | str | Ended, None, None], closes: str | None) -> Pieces:
+    def _sourced(self, pieces: Generator[Recited | str | Ended], closes: str | None) -> Pieces:
         with closing(pieces):
             for piece in pieces:
                 if isinstance(piece, Recited):
