@@ -10,6 +10,7 @@ from random import Random
 from ..core.articles import Document
 from ..core.errors import SourceError, UsageError
 from ..core.learning import Question
+from ..core.paths import exists
 from ..core.text import counted, one_line
 from ..ingest.files import Fields, document_of
 from ..ingest.questions import all_records, question_of
@@ -84,11 +85,11 @@ def _recent(document: Document, since: datetime | None) -> bool:
 def read_general(directory: Path, size: int) -> GeneralData:
     """The same sample of each file at every run. A file that is absent leaves its measure out."""
     files = [directory / f"{name}.jsonl" for name in ("arc_easy", "nq_open", "dolly")]
-    if not any(file.exists() for file in files):
+    if not any(exists(file) for file in files):
         raise SourceError(f"{directory} holds none of {', '.join(file.name for file in files)}")
 
     def sample[T](file: Path, records: Iterator[T | None]) -> tuple[T, ...]:
-        found = [record for record in records if record] if file.exists() else []
+        found = [record for record in records if record] if exists(file) else []
         return tuple(Random(0).sample(found, len(found))[:size])
 
     arc, nq, dolly = files

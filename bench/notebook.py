@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UsageError
+from ..core.paths import exists
 from ..stores import disk
 
 _MARK = "bench.json"
@@ -26,7 +27,7 @@ class Notebook:
     def kept(self, name: str, work: Callable[[], object]) -> Any:
         """As JSON gives it back, the first time too."""
         file = self.directory / "steps" / f"{name}.json"
-        if not file.exists():
+        if not exists(file):
             text = json.dumps(work())
             file.parent.mkdir(exist_ok=True)
             disk.write_atomically(file, text)
@@ -39,7 +40,7 @@ def open_notebook(directory: Path, design: str) -> Iterator[Notebook]:
     mark = directory / _MARK
     # Its owner's alone, since it holds the documents.
     directory.mkdir(0o700, parents=True, exist_ok=True)
-    if not mark.exists():
+    if not exists(mark):
         if any(not path.name.startswith(f".{_MARK}") for path in directory.iterdir()):
             raise UsageError(f"{directory} holds other files; give --out a new or empty directory")
         disk.write_atomically(mark, json.dumps({"design": design}))

@@ -7,6 +7,7 @@ import typer
 
 from ..core.articles import Feed
 from ..core.errors import SourceError, UsageError
+from ..core.paths import exists
 from ..core.telling import local
 from .console import say, say_json, warn
 from .options import AsJson, home_of
@@ -29,7 +30,7 @@ def add(
     from ..stores.feeds import add_feed
 
     source = source.strip()
-    if not is_web(source) and ("://" in source or not Path(source).exists()):
+    if not is_web(source) and ("://" in source or not exists(Path(source))):
         raise UsageError(f"{redacted(source)} is neither an http or https address nor an OPML file")
     addresses = dict([(source, True)] if is_web(source) else read_opml(Path(source)))
     with opened(home_of(context)) as database, database.transaction():

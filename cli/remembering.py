@@ -12,6 +12,7 @@ import typer
 from ..core.errors import TooLongError, UsageError
 from ..core.learning import Pair, Prompt
 from ..core.memory import Kept, Method
+from ..core.paths import is_file
 from ..core.reply import Recited, Sampling
 from ..core.telling import local
 from ..core.text import counted, one_line, printable
@@ -166,7 +167,7 @@ def train(
     from ..daemon.remembering import train_writer
 
     settings = settings_of(context)
-    if not file.is_file():
+    if not is_file(file):
         raise UsageError(f"{file} is not a file")
     with ProgressLines() as progress:
         tuned, better = train_writer(home_of(context), settings, file, method, conversations, progress)

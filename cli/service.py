@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import StoreError, UsageError
+from ..core.paths import exists, is_dir
 from .console import say
 from .options import home_of
 
@@ -37,7 +38,7 @@ def install(
 
     home = home_of(context)
     # Nothing in the home is opened, so that root can install a unit for another user's.
-    if not (home.settings.exists() and home.state.exists()):
+    if not (exists(home.settings) and exists(home.state)):
         raise StoreError(f"{home.root} is not a siud home; run `siud init` as the user that is to own it")
     system = os.geteuid() == 0 if system is None else system
     owner = home.state.stat().st_uid
@@ -52,7 +53,7 @@ def install(
         say(text.rstrip())
         return
     file = (directory or (SYSTEM_UNITS if system else user_config_path("systemd") / "user")) / NAMES[command]
-    if file.exists() and file.read_bytes() != text.encode() and not force:
+    if exists(file) and file.read_bytes() != text.encode() and not force:
         raise StoreError(f"{file} exists and differs; compare it with --print, or replace it with --force")
     file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(file, text)
@@ -80,7 +81,7 @@ def _downloads(owner: int, home: Path, *, system: bool) -> Path | None:
     except KeyError:
         return None
     found = Path(own.get("HF_HOME") or cache / "huggingface").absolute()
-    return found if not system or found.is_dir() or found.is_relative_to(home) else None
+    return found if not system or is_dir(found) or found.is_relative_to(home) else None
 
 
 def _name(uid: int) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import SettingsError, UsageError
+from ..core.paths import exists
 from .console import say
 from .options import home_of
 
@@ -39,7 +40,7 @@ def init(
     except SettingsError as error:
         raise UsageError(str(error)) from None
     name = settings.model
-    if home.settings.exists():
+    if exists(home.settings):
         raise SettingsError(f"{home.settings} exists already; edit it to change a setting")
     home.create()
     # Written out, so that a later release's profile cannot change this home's base model.

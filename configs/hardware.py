@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..core.paths import exists
+
 _GOOGLE = "0x1ae0"
 # TPU v2 and v3, v4, v5p, v5e, v6e, 7x. Google's virtual network cards and disks have the same vendor.
 _TPU_CHIPS = frozenset({"0x0027", "0x005e", "0x0062", "0x0063", "0x006f", "0x0076"})
@@ -18,7 +20,7 @@ def tpu_chips(root: Path = Path("/")) -> int:
 
 def control_groups(own: Path) -> Iterator[Path]:
     """A process's, and all above them, relative to where they are mounted."""
-    for line in own.read_text().splitlines() if own.exists() else []:
+    for line in own.read_text().splitlines() if exists(own) else []:
         group = Path(line.split(":", 2)[2].lstrip("/"))
         yield from (group, *group.parents)
 
@@ -28,7 +30,7 @@ def allowed_memory(groups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/pro
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for level in control_groups(own):
         files = (groups / level / "memory.max", groups / "memory" / level / "memory.limit_in_bytes")
-        limits += [int(text) for f in files if f.exists() and (text := f.read_text().strip()) != "max"]
+        limits += [int(text) for f in files if exists(f) and (text := f.read_text().strip()) != "max"]
     return min(limits)
 
 

@@ -1,5 +1,6 @@
 """siud.toml over its profile over the schema's defaults. A wrong setting fails here, by name."""
 
+import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
@@ -11,6 +12,7 @@ import tomlkit
 from pydantic import BaseModel, ValidationError
 
 from ..core.errors import SettingsError, UsageError, brief
+from ..core.paths import exists
 from .hardware import pick_profile
 from .schema import Settings
 
@@ -46,7 +48,8 @@ def from_options(profile: str | None, model: str | None, assignments: Sequence[s
     chosen = assigned(assignments)
     chosen |= {key: value for key, value in (("profile", profile), ("model", model)) if value is not None}
     if isinstance(name := chosen.get("model"), str) and name:
-        if ((path := Path(name).expanduser()) / "config.json").is_file():
+        # A hub's name holds in a working directory that cannot be read, too.
+        if os.path.isfile((path := Path(name).expanduser()) / "config.json"):  # noqa: PTH113
             chosen["model"] = str(path.resolve())
         elif name.startswith(("/", ".", "~")):
             raise UsageError(f"model {name} is not a directory with a config.json")
@@ -55,7 +58,7 @@ def from_options(profile: str | None, model: str | None, assignments: Sequence[s
 
 def trial_settings(file: Path, chosen: Mapping[str, Any]) -> Settings:
     """A home's settings with these over them. With a profile among these, or no home, the profile's."""
-    if "profile" in chosen or not file.exists():
+    if "profile" in chosen or not exists(file):
         under = {"profile": pick_profile()[0]}
     else:
         under = _read(file)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 from ..configs.load import read_settings, text_with_model
 from ..core.errors import BusyError, SettingsError, StoreError
+from ..core.paths import exists
 from ..core.stages import Move, Stage, StageState
 from ..stores import disk, moves, stages, versions
 from ..stores.database import Database, open_database
@@ -14,14 +15,14 @@ from ..stores.home import Home
 
 
 def require_home(home: Home) -> None:
-    if not home.settings.exists():
+    if not exists(home.settings):
         raise StoreError(f"{home.root} is not a siud home; run `siud init`, or name another with --home")
     require_owner(home)
 
 
 def require_owner(home: Home) -> None:
     """Even a look can write. Files that root left here would stop the owner's daemon."""
-    if home.state.exists() and (owner := home.state.stat().st_uid) != os.geteuid():
+    if exists(home.state) and (owner := home.state.stat().st_uid) != os.geteuid():
         name = f"'#{owner}'"
         with suppress(KeyError):
             name = pwd.getpwuid(owner).pw_name
@@ -52,7 +53,7 @@ def finish_promotion(home: Home, database: Database, stage: Stage) -> None:
     """The second half of every promotion. The first half holds the database, so no other sees it undone."""
     assert stage.version
     sealed = versions.candidate(home, stage.id)
-    if not sealed.exists() and not (home.models / stage.version).exists():
+    if not exists(sealed) and not exists(home.models / stage.version):
         stages.abandon(database, stage.id, StageState.INTERRUPTED, "its candidate was removed")
         return
     versions.install(home, sealed, stage.version)

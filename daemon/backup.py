@@ -10,6 +10,7 @@ from pathlib import Path
 from ..configs.load import read_settings
 from ..configs.schema import Settings
 from ..core.errors import StoreError, UsageError, brief
+from ..core.paths import exists, is_dir, is_file
 from ..core.progress import Listener, begin
 from ..core.stages import Move, MoveKind
 from ..core.text import fingerprint
@@ -34,10 +35,10 @@ class Backup:
 
 def back_up(home: Home, settings: Settings, to: Path, listener: Listener) -> Backup:
     """Its index is written last. The database is held only while that is copied."""
-    if to.exists() and (not to.is_dir() or any(path.name != "lost+found" for path in to.iterdir())):
+    if exists(to) and (not is_dir(to) or any(path.name != "lost+found" for path in to.iterdir())):
         raise UsageError(f"{to} exists already; name a new or empty directory")
     with ExitStack() as undo:
-        if not to.exists():
+        if not exists(to):
             to.mkdir(0o700, parents=True)
             undo.callback(to.rmdir)
         # The owner's alone, as the feeds' passwords are in it.
@@ -50,7 +51,7 @@ def back_up(home: Home, settings: Settings, to: Path, listener: Listener) -> Bac
             raise StoreError(f"{problem}; `siud rollback` leaves it, and a backup can then be made")
         for file in adapters.files(home):
             shutil.copyfile(file, to / file.name)
-        files = [file for file in to.iterdir() if file.is_file()]
+        files = [file for file in to.iterdir() if is_file(file)]
         for path in (*files, *((to / version).iterdir() if version else ()), to / (version or "")):
             disk.flush(path)
         hashes = {file.name: versions.digest(file) for file in files}
@@ -68,7 +69,7 @@ def back_up(home: Home, settings: Settings, to: Path, listener: Listener) -> Bac
 
 def _empty(backup: Path) -> None:
     for path in backup.iterdir():
-        if path.is_file():
+        if is_file(path):
             path.unlink()
         elif path.name != "lost+found":
             shutil.rmtree(path)
@@ -96,7 +97,7 @@ def _copy_home(
             marks = _marks(home)
             # Open files can be read to their end, whatever is promoted or removed meanwhile.
             files = (home.models / version).iterdir() if version else ()
-            streams = {file.name: stack.enter_context(file.open("rb")) for file in files if file.is_file()}
+            streams = {file.name: stack.enter_context(file.open("rb")) for file in files if is_file(file)}
         if questions := must_hold_file(home, settings):
             shutil.copyfile(questions, to / _MUST_HOLD)
         if version:
@@ -147,7 +148,7 @@ def restore(home: Home, backup: Path, listener: Listener, *, replace: bool) -> B
             questions = must_hold_file(home, settings)
             if (
                 questions
-                and not questions.exists()
+                and not exists(questions)
                 and questions.resolve().is_relative_to(home.root.resolve())
             ):
                 questions.parent.mkdir(parents=True, exist_ok=True)
@@ -164,7 +165,7 @@ def restore(home: Home, backup: Path, listener: Listener, *, replace: bool) -> B
 def _in_use(home: Home) -> bool:
     if versions.names(home):
         return True
-    if not home.database.exists():
+    if not exists(home.database):
         return False
     try:
         with open_database(home.database) as database:
@@ -194,12 +195,12 @@ def _stage_database(home: Home, backup: Path, staged: Path, found: Backup, setti
 
 def _bring_in(home: Home, version: Path) -> None:
     own = home.models / version.name
-    if own.exists() and not versions.damage(own):
+    if exists(own) and not versions.damage(own):
         return
     shutil.copytree(
         version, incoming := versions.vacant_scrap(home, "restored"), copy_function=shutil.copyfile
     )
     versions.publish(incoming)
-    if own.exists():
+    if exists(own):
         versions.remove(home, own.name)
     disk.move(incoming, own)

@@ -7,6 +7,7 @@ from ..configs.load import read_settings
 from ..configs.schema import Settings
 from ..core.errors import SettingsError, SourceError, StoreError, brief
 from ..core.learning import Question
+from ..core.paths import exists
 from ..core.progress import Listener, begin
 from ..core.stages import StageState
 from ..stores import adapters, integrity, moves, stages, versions
@@ -26,7 +27,7 @@ class Findings:
 
 def require_link(home: Home) -> None:
     """Before a move of the link is announced, since one that cannot be finished would stop every command."""
-    if home.current.exists() and not versions.linked(home):
+    if exists(home.current) and not versions.linked(home):
         raise StoreError(link_problem(home, None))
 
 
@@ -41,7 +42,7 @@ def base_problem(base: str | None, settings: Settings) -> str | None:
 
 def link_problem(home: Home, recorded: str | None) -> str | None:
     linked = versions.linked(home)
-    if home.current.exists() and not linked:
+    if exists(home.current) and not linked:
         return f"{home.current} is not a link; move it away"
     if linked == recorded:
         return None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..configs.schema import Settings
 from ..core.errors import StoreError
+from ..core.paths import exists, is_dir
 from ..core.progress import Listener
 from ..stores import disk, versions
 from ..stores.home import Home
@@ -30,7 +31,7 @@ def export(home: Home, settings: Settings, name: str, kind: str, file: Path, lis
     """The file appears whole or not at all. Returns the Modelfile beside it."""
     if damage := versions.damage(home.models / name):
         raise StoreError(f"{damage[0]}, so it is not exported")
-    if not file.parent.is_dir():
+    if not is_dir(file.parent):
         file.parent.mkdir(parents=True)
         file.parent.chmod(0o755)
     partial, modelfile = file.with_name(f".{file.name}.new"), file.with_suffix(f".{MODELFILE}")
@@ -64,7 +65,7 @@ def follow_link(home: Home, settings: Settings, listener: Listener) -> None:
         for own in (CURRENT, MODELFILE):
             undo.callback((home.exports / own).unlink, missing_ok=True)
         if name := versions.linked(home):
-            if not (file := usual_file(home, name, kind)).exists():
+            if not exists(file := usual_file(home, name, kind)):
                 export(home, settings, name, kind, file, listener)
             _write(home.exports / MODELFILE, file.with_suffix(f".{MODELFILE}").read_text("utf-8"))
             disk.link(home.exports / CURRENT, file.name)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ..configs.schema import Settings
+from ..core.paths import exists
 from ..stores import moves, snapshots, stages, versions
 from ..stores.home import Home
 from . import work
@@ -48,13 +49,13 @@ def garbage(home: Home, settings: Settings, *, running: bool = False) -> list[Ga
     found = [home.models / name for name in old if name not in relied_on]
     offered = versions.candidate(home, offer.id) if offer else None
     if not running:
-        if home.work.exists() and _expired(datetime.fromtimestamp(home.work.stat().st_mtime, UTC)):
+        if exists(home.work) and _expired(datetime.fromtimestamp(home.work.stat().st_mtime, UTC)):
             found += [home.work, *_scraps(home, [offered])]
         else:
             found += _scraps(home, [offered, work.trained_candidate(home)])
     # What is only nice to have gives way to the next candidate.
     spare = [home.models / name for name in reversed(relied_on)]
-    if offer and offered and offered.exists():
+    if offer and offered and exists(offered):
         (found if _expired(offer.finished or offer.started) else spare).insert(0, offered)
     sized = [Garbage(path, versions.size(path)) for path in found]
     needed = max(room_needed(home), round(ROOM_FACTOR * versions.size(offered)) if offered else 0)
@@ -86,7 +87,7 @@ def collect(home: Home, settings: Settings) -> list[Garbage]:
             versions.remove(home, one.path.name)
     with opened(home) as database:
         snapshots.keep_only(database, {*versions.names(home), moves.standing(database)[0] or ""})
-        if (offer := stages.offered(database)) and not versions.candidate(home, offer.id).exists():
+        if (offer := stages.offered(database)) and not exists(versions.candidate(home, offer.id)):
             stages.drop_offer(database)
     return found
 

@@ -7,6 +7,7 @@ from random import Random
 from ..configs.schema import Settings
 from ..core.buffer import Health
 from ..core.errors import SiudError, StoppedError, brief
+from ..core.paths import exists
 from ..core.progress import Listener, begin
 from ..core.stages import Changes, Stage, StageState
 from ..core.verdict import Aspect
@@ -143,7 +144,7 @@ def abandon(home: Home, plan: Plan, error: BaseException) -> None:
     """Record why there is no verdict. A promotion that was announced is finished instead, by `opened`."""
     failed = isinstance(error, Exception) and not isinstance(error, StoppedError)
     why = str(error) if isinstance(error, SiudError) else brief(error) if failed else "it was stopped"
-    if not work.trained_candidate(home) and not (plan.candidate / versions.MANIFEST).exists():
+    if not work.trained_candidate(home) and not exists(plan.candidate / versions.MANIFEST):
         # First, since a full disk would also stop the record from being written.
         versions.remove_scrap(plan.candidate)
     with opened(home) as database:

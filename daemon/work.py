@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from ..core.paths import exists, is_dir
 from ..core.progress import Listener, Stopwatch
 from ..stores import disk
 from ..stores.home import Home
@@ -73,7 +74,7 @@ def unfinished(home: Home) -> Plan | None:
 def trained_candidate(home: Home) -> Path | None:
     """The unfinished stage's, if it was saved whole."""
     marker = _file(home.work, TRAINED)
-    if (plan := unfinished(home)) and marker.exists() and plan.candidate.is_dir():
+    if (plan := unfinished(home)) and exists(marker) and is_dir(plan.candidate):
         return plan.candidate
     marker.unlink(missing_ok=True)
     return None

@@ -59,7 +59,8 @@ def directory(source: Source) -> Path:
 
 def pin(source: Source) -> Source:
     """The model with its revision, so that every later stage is compared with the same base."""
-    if not Path(source.name).is_dir():
+    # As transformers tells the two apart: a hub's name holds in a directory that cannot be read, too.
+    if not os.path.isdir(source.name):  # noqa: PTH112
         return Source(source.name, directory(source).name)
     digest = hashlib.sha256()
     for file in sorted([*Path(source.name).glob("*.safetensors"), *Path(source.name).glob("pytorch*.bin")]):

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..core.paths import exists, is_file
+
 # Named one by one: a local model's directory may hold files that its owner would not publish.
 _OWN_FILES = (
     "added_tokens.json",
@@ -38,7 +40,7 @@ REPLY_TOKENS = 1536
 
 @contextmanager
 def _editing(file: Path) -> Iterator[dict[str, Any]]:
-    before = file.read_bytes() if file.exists() else b"{}"
+    before = file.read_bytes() if exists(file) else b"{}"
     yield (fields := json.loads(before))
     if fields != json.loads(before):
         file.write_text(json.dumps(fields, indent=2) + "\n")
@@ -47,7 +49,7 @@ def _editing(file: Path) -> Iterator[dict[str, Any]]:
 def furnish(to: Path, origin: Path, dtype: str, stops: Iterable[int]) -> None:
     """Copied, since what transformers 5 writes may not load in version 4, which many consumers run."""
     (to / "generation_config.json").unlink(missing_ok=True)
-    for file in {file for pattern in _OWN_FILES for file in origin.glob(pattern) if file.is_file()}:
+    for file in {file for pattern in _OWN_FILES for file in origin.glob(pattern) if is_file(file)}:
         shutil.copyfile(file, to / file.name)
     with _editing(to / "config.json") as config:
         for section in (config, config.get("text_config", {})):

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ..configs.hardware import control_groups
 from ..core.errors import ModelError
+from ..core.paths import exists
 from .team import Team
 from .xla import open_xla
 
@@ -114,7 +115,7 @@ def allowed_cores(groups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc
         second = [groups / level / "cpu.max"]
         first = [groups / "cpu" / level / f"cpu.cfs_{name}_us" for name in ("quota", "period")]
         for files in (second, first):
-            if files[0].exists():
+            if exists(files[0]):
                 quota, period = " ".join(file.read_text() for file in files).split()
                 if quota not in ("max", "-1"):
                     cores = min(cores, math.ceil(int(quota) / int(period)))

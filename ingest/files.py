@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 
 from ..core.articles import Document
 from ..core.errors import SourceError, brief
+from ..core.paths import is_dir, is_file
 from ..core.text import clean, fingerprint, one_line
 from .addresses import redacted_link
 from .dates import parse_date
@@ -29,7 +30,7 @@ _FRONT_MATTER = re.compile(r"\A---\n(?=\w+:)(.*?)\n---\n", re.S)
 
 def read_path(path: Path) -> Iterator[Document | SourceError]:
     """Errors are yielded, not raised, so that the rest is still read."""
-    if not path.is_dir():
+    if not is_dir(path):
         yield from _read_file(path)
         return
     errors: list[OSError] = []
@@ -48,7 +49,7 @@ def read_path(path: Path) -> Iterator[Document | SourceError]:
 def _read_file(file: Path) -> Iterator[Document | SourceError]:
     try:
         size, suffix = file.stat().st_size, file.suffix.lower()
-        if suffix not in SUFFIXES or not file.is_file():
+        if suffix not in SUFFIXES or not is_file(file):
             raise SourceError("it is not a .txt, .md, .html or .jsonl file")
         if suffix == ".jsonl":
             yield from _read_lines(file, document_of)

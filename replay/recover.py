@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..core.buffer import BufferEntry, Due
 from ..core.errors import ModelError
+from ..core.paths import is_dir
 from ..core.progress import Listener, begin
 from ..engine.model import Model
 from .regenerate import Regenerated, regenerate
@@ -47,7 +48,7 @@ def recover(due: Sequence[Due], parent: Path, opened: Opener, seed: int, listene
             tick = begin(listener, "Recovering what slipped")
             texts |= regenerate(model, missing(), tick, answers=False, seed=seed)
     for version in sorted({_nearest(old.seen_in, present) for old in due} - {parent.name}):
-        if missing(version) and (directory := parent.with_name(version)).is_dir():
+        if missing(version) and is_dir(directory := parent.with_name(version)):
             # A damaged old version is `siud check`'s to report, and no reason to stop learning.
             with suppress(ModelError), opened(directory) as model:
                 texts |= regenerate(model, missing(version), tick, answers=True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.learning import Source
+from ..core.paths import exists
 from . import disk, versions
 from .home import Home
 
@@ -43,13 +44,13 @@ def files(home: Home) -> list[Path]:
     record = home.writer / RECORD
     return (
         [home.writer / json.loads(record.read_bytes())["file"], record]
-        if record.exists() and not damage(home)
+        if exists(record) and not damage(home)
         else []
     )
 
 
 def bring_in(home: Home, backup: Path) -> None:
-    if (backup / RECORD).exists():
+    if exists(backup / RECORD):
         record = json.loads((backup / RECORD).read_bytes())
         shutil.copyfile(backup / record.pop("file"), candidate(home))
         adopt(home, Source(record["base"], record["revision"]), record)
@@ -57,7 +58,7 @@ def bring_in(home: Home, backup: Path) -> None:
 
 def damage(home: Home) -> list[str]:
     """The file's name is its hash."""
-    if not (home.writer / RECORD).exists():
+    if not exists(home.writer / RECORD):
         return []
     with suppress(OSError, ValueError, KeyError, TypeError):
         file = home.writer / json.loads((home.writer / RECORD).read_bytes())["file"]

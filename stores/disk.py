@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from ..core.paths import exists
+
 RESERVE_BYTES = 8 << 20
 
 
@@ -15,7 +17,7 @@ def keep_reserve(file: Path) -> None:
     free = shutil.disk_usage(file.parent).free
     if free < RESERVE_BYTES:
         file.unlink(missing_ok=True)
-    elif free > 3 * RESERVE_BYTES and not file.exists():
+    elif free > 3 * RESERVE_BYTES and not exists(file):
         with suppress(OSError), file.open("ab") as stream:
             os.posix_fallocate(stream.fileno(), 0, RESERVE_BYTES)
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.paths import is_dir
+
 
 @dataclass(frozen=True)
 class Home:
@@ -59,6 +61,6 @@ class Home:
     def create(self) -> None:
         """Directories that exist keep their modes; new ones get theirs whatever the umask."""
         for directory, mode in ((self.root, 0o755), (self.models, 0o755), (self.state, 0o700)):
-            if not directory.is_dir():
+            if not is_dir(directory):
                 directory.mkdir(mode, parents=True, exist_ok=True)
                 directory.chmod(mode)

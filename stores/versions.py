@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import brief
+from ..core.paths import exists, is_dir, is_file, is_symlink
 from . import disk
 from .card import CARD, card_text
 from .home import Home
@@ -37,7 +38,7 @@ def spelled(name: str) -> str:
 
 def linked(home: Home) -> str | None:
     """The version that `current` names, whether or not it exists."""
-    return home.current.readlink().name if home.current.is_symlink() else None
+    return home.current.readlink().name if is_symlink(home.current) else None
 
 
 def candidate(home: Home, stage: int) -> Path:
@@ -103,14 +104,14 @@ def amend(directory: Path, about: Mapping[str, object]) -> None:
 def publish(directory: Path) -> None:
     """Let anyone read the files (safetensors does not), and flush them."""
     for path in (*directory.iterdir(), directory):
-        path.chmod(0o755 if path.is_dir() else 0o644)
+        path.chmod(0o755 if is_dir(path) else 0o644)
         disk.flush(path)
     disk.flush(directory.parent)
 
 
 def install(home: Home, sealed: Path, name: str) -> None:
     """Give a candidate its version's name and move the link. Safe to repeat from any point."""
-    if not (home.models / name).exists():
+    if not exists(home.models / name):
         disk.move(sealed, home.models / name)
     link(home, name)
 
@@ -132,7 +133,7 @@ def damage(directory: Path, *, quick: bool = False) -> list[str]:
 
     Raises OSError for a file that cannot be read but may well be whole, as for want of permission.
     """
-    if not directory.is_dir():
+    if not is_dir(directory):
         return [f"{directory} is missing"]
     try:
         hashes = dict(manifest(directory)["files"])
@@ -140,7 +141,7 @@ def damage(directory: Path, *, quick: bool = False) -> list[str]:
         return [f"{directory / MANIFEST} cannot be read: {brief(error)}"]
     found = []
     for name, expected in hashes.items():
-        if not (directory / name).is_file():
+        if not is_file(directory / name):
             found.append(f"{directory / name} is missing")
             continue
         try:
