@@ -130,7 +130,9 @@ def _read_lines[T](file: Path, parse: Callable[[Fields], T]) -> Iterator[T | Sou
                 yield SourceError(f"{file} line {number} is not UTF-8 text; save the file as UTF-8")
             except json.JSONDecodeError as error:
                 yield SourceError(f"{file} line {number} is not JSON: {error.msg} (column {error.colno})")
-            except (SourceError, RecursionError, ValueError) as error:
+            except RecursionError:
+                yield SourceError(f"{file} line {number} is nested too deeply")
+            except (SourceError, ValueError) as error:
                 yield SourceError(f"{file} line {number}: {brief(error)}")
 
 

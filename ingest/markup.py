@@ -1,6 +1,7 @@
 """Reading HTML: all of a fragment's text, the article within a page, or the feeds that a page names."""
 
 import logging
+import re
 from contextlib import suppress
 from html.parser import HTMLParser
 from urllib.parse import urljoin
@@ -17,6 +18,8 @@ logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
 
 _BLOCKS = frozenset("blockquote br dd div dt figcaption h1 h2 h3 h4 h5 h6 hr li p pre section tr".split())  # noqa: SIM905
 
+_NOT_A_CUT_TAG = re.compile(r"<(?!\w+\s+[\w-]+=)")
+
 _FEED_TYPES = frozenset(
     f"application/{kind}" for kind in ("rss+xml", "atom+xml", "rdf+xml", "feed+json", "json")
 )
@@ -28,13 +31,17 @@ def forget_pages() -> None:
 
 
 class _Text(HTMLParser):
+    # The tags within an iframe or a textarea would otherwise pass for text.
+    CDATA_CONTENT_ELEMENTS = ("script", "style")  # type: ignore[misc]
+    RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc]
+
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []
         self._hidden = False
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._hidden = tag in ("script", "style")
+        self._hidden = tag in self.CDATA_CONTENT_ELEMENTS
         self.parts.append("\n" if tag in _BLOCKS else " " if tag in ("td", "th") else "")
 
     def handle_endtag(self, tag: str) -> None:
@@ -48,6 +55,9 @@ class _Text(HTMLParser):
 
 def fragment_text(html: str) -> str:
     parser = _Text()
+    # The parser drops all that follows a `<` that is never closed, as in "a<b".
+    head, end, tail = html.rpartition(">")
+    html = head + end + _NOT_A_CUT_TAG.sub("&lt;", tail)
     # The parser raises on a marked section that it does not know; a browser takes it for a comment.
     parser.feed(html.replace("<![", "<! ["))
     parser.close()

@@ -46,7 +46,7 @@ def test_a_bad_line_is_named_and_costs_only_itself(tmp_path):
     first, *errors, last = read_path(tmp_path / "news.jsonl")
     assert first == Document("One.", None, "https://example.org/1", MARCH, "7", item=ANY)
     assert last.text == "Lone surrogate."
-    causes = ["is not JSON", "one JSON object", 'no "text"', "not UTF-8", "ambiguous", "recursion"]
+    causes = ["is not JSON", "one JSON object", 'no "text"', "not UTF-8", "ambiguous", "too deeply"]
     for number, (error, cause) in enumerate(zip(errors, causes, strict=True), 2):
         assert f"news.jsonl line {number}" in str(error)
         assert cause in str(error)
