@@ -1,7 +1,8 @@
-"""What is at a path. pathlib's own tests take what cannot be read for missing, and these raise instead."""
+"""What is at a path. pathlib's tests and glob take what cannot be read for missing; these raise instead."""
 
 import errno
 import stat
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 
@@ -31,3 +32,9 @@ def is_file(path: Path) -> bool:
 
 def is_symlink(path: Path) -> bool:
     return stat.S_ISLNK(_mode(path, follow=False))
+
+
+def matching(directory: Path, *patterns: str) -> list[Path]:
+    """The entries whose names fit any of the patterns, sorted. A missing directory has none."""
+    entries = directory.iterdir() if is_dir(directory) else ()
+    return sorted(path for path in entries if any(fnmatchcase(path.name, pattern) for pattern in patterns))

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from ..configs.hardware import allowed_memory
 from ..configs.schema import Settings
 from ..core.errors import SiudError, SourceError
+from ..core.paths import matching
 from ..core.progress import Listener, begin
 from ..core.text import counted, in_bytes
 from ..ingest.addresses import redacted
@@ -52,7 +53,7 @@ def examine(home: Home, settings: Settings, listener: Listener) -> Iterator[Find
 
 
 def _permissions(home: Home) -> Iterator[Finding]:
-    own = [home.models, home.state, *home.state.glob("*.duckdb"), *home.state.glob("*.lock")]
+    own = [home.models, home.state, *matching(home.state, "*.duckdb", "*.lock")]
     if closed := [path for path in own if not os.access(path, os.R_OK | os.W_OK)]:
         yield Finding("permissions", False, f"this user cannot write {closed[0]}")
     elif home.state.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..configs.schema import Settings
 from ..core.errors import StoreError
-from ..core.paths import exists, is_dir
+from ..core.paths import exists, is_dir, matching
 from ..core.progress import Listener
 from ..stores import disk, versions
 from ..stores.home import Home
@@ -76,5 +76,5 @@ def outlived(home: Home, kept: set[str]) -> list[Path]:
     """The exports of versions that are gone, but for the one that the link names."""
     with suppress(OSError):
         kept = kept | {(home.exports / CURRENT).readlink().name.partition(".")[0]}
-    found = ((file, _OWN.fullmatch(file.name)) for file in sorted(home.exports.glob("*")))
+    found = ((file, _OWN.fullmatch(file.name)) for file in matching(home.exports, "*"))
     return [file for file, own in found if own and own[1] not in kept]

@@ -23,6 +23,7 @@ from transformers.utils.hub import cached_file
 
 from ..core.errors import ModelError, brief
 from ..core.learning import Fade, Source
+from ..core.paths import matching
 from .chat import Chat
 from .consumers import furnish
 
@@ -63,7 +64,7 @@ def pin(source: Source) -> Source:
     if not os.path.isdir(source.name):  # noqa: PTH112
         return Source(source.name, directory(source).name)
     digest = hashlib.sha256()
-    for file in sorted([*Path(source.name).glob("*.safetensors"), *Path(source.name).glob("pytorch*.bin")]):
+    for file in matching(Path(source.name), "*.safetensors", "pytorch*.bin"):
         with file.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     pinned = Source(source.name, digest.hexdigest())
@@ -115,7 +116,7 @@ def count_weights(source: Source) -> int:
 
 def not_finite(directory: Path) -> str | None:
     """The name of a weight that has NaN or infinity in it. One tensor is in memory at a time."""
-    for file in sorted(directory.glob("*.safetensors")):
+    for file in matching(directory, "*.safetensors"):
         try:
             with safe_open(file, "pt") as tensors:
                 for name in tensors.keys():  # noqa: SIM118

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..core.paths import exists, is_file
+from ..core.paths import exists, is_file, matching
 
 # Named one by one: a local model's directory may hold files that its owner would not publish.
 _OWN_FILES = (
@@ -49,7 +49,7 @@ def _editing(file: Path) -> Iterator[dict[str, Any]]:
 def furnish(to: Path, origin: Path, dtype: str, stops: Iterable[int]) -> None:
     """Copied, since what transformers 5 writes may not load in version 4, which many consumers run."""
     (to / "generation_config.json").unlink(missing_ok=True)
-    for file in {file for pattern in _OWN_FILES for file in origin.glob(pattern) if is_file(file)}:
+    for file in filter(is_file, matching(origin, *_OWN_FILES)):
         shutil.copyfile(file, to / file.name)
     with _editing(to / "config.json") as config:
         for section in (config, config.get("text_config", {})):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.buffer import BufferEntry, Due
 from ..core.errors import ModelError
-from ..core.paths import is_dir
+from ..core.paths import is_dir, matching
 from ..core.progress import Listener, begin
 from ..engine.model import Model
 from .regenerate import Regenerated, regenerate
@@ -37,7 +37,9 @@ def recover(due: Sequence[Due], parent: Path, opened: Opener, seed: int, listene
         wanted = (old for old in due if old.entry.passage not in texts)
         return [old.entry for old in wanted if version in (None, _nearest(old.seen_in, present))]
 
-    present = sorted(int(path.name[1:]) for path in parent.parent.glob("v*") if path.name[1:].isdecimal())
+    present = sorted(
+        int(path.name[1:]) for path in matching(parent.parent, "v*") if path.name[1:].isdecimal()
+    )
 
     tick = begin(listener, "Regenerating earlier passages")
     with opened(parent) as model:

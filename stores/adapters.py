@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.learning import Source
-from ..core.paths import exists
+from ..core.paths import exists, matching
 from . import disk, versions
 from .home import Home
 
@@ -34,7 +34,7 @@ def adopt(home: Home, base: Source, about: Mapping[str, object]) -> None:
     disk.move(candidate(home), home.writer / name)
     record = {"format": FORMAT, "file": name, "base": base.name, "revision": base.revision, **about}
     disk.write_atomically(home.writer / RECORD, json.dumps(record, indent=2) + "\n")
-    for file in home.writer.glob("*.safetensors"):
+    for file in matching(home.writer, "*.safetensors"):
         if file.name != name:
             file.unlink()
 

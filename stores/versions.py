@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import brief
-from ..core.paths import exists, is_dir, is_file, is_symlink
+from ..core.paths import exists, is_dir, is_file, is_symlink, matching
 from . import disk
 from .card import CARD, card_text
 from .home import Home
@@ -22,7 +22,7 @@ MANIFEST_FORMAT = 1
 
 
 def names(home: Home) -> list[str]:
-    found = (path.name for path in home.models.glob("v*") if re.fullmatch(r"v\d{4,}", path.name))
+    found = (path.name for path in matching(home.models, "v*") if re.fullmatch(r"v\d{4,}", path.name))
     return sorted(found, key=lambda name: int(name[1:]))
 
 
@@ -47,7 +47,7 @@ def candidate(home: Home, stage: int) -> Path:
 
 def scraps(home: Home) -> list[Path]:
     """Candidates, and what was being copied in or removed."""
-    return sorted([*home.models.glob(".candidate-*"), *home.models.glob(".scrap-*")])
+    return matching(home.models, ".candidate-*", ".scrap-*")
 
 
 def remove_scrap(scrap: Path) -> None:

@@ -44,6 +44,21 @@ def test_a_version_that_cannot_be_read_is_not_called_damaged(home):
         versions.damage(version)
 
 
+def test_versions_that_cannot_be_listed_are_not_taken_for_none(home):
+    (home.models / "v0001").mkdir()
+    with closed(home.models), pytest.raises(PermissionError):
+        versions.names(home)
+
+
+def test_entries_are_matched_by_name_alone(tmp_path):
+    (directory := tmp_path / "[a]*").mkdir()
+    for name in ("b.bin", ".a.bin", "c.json", "d.txt"):
+        (directory / name).touch()
+    found = paths.matching(directory, "*.json", "*.bin", "b*")
+    assert found == [directory / name for name in (".a.bin", "b.bin", "c.json")]
+    assert paths.matching(tmp_path / "gone", "*") == []
+
+
 def test_a_link_that_cannot_be_read_is_not_taken_for_none(home):
     versions.link(home, "v0001")
     with closed(home.models), pytest.raises(PermissionError):
@@ -59,5 +74,6 @@ def test_no_room_uses_the_tests_of_pathlib():
     files = [file for init in ROOT.glob("*/__init__.py") for file in init.parent.glob("*.py")]
     rooms = [file for file in files if file.parent.name not in ("benchmarks", "demo")]
     assert ROOT / "stores/versions.py" in rooms
-    call = re.compile(rf"\.({'|'.join(KINDS)})\(")
-    assert [file for file in rooms if call.search(file.read_text("utf-8"))] == []
+    call = re.compile(rf"\.({'|'.join(KINDS)}|r?glob)\(")
+    # Devices that cannot be seen cannot be used either.
+    assert [file for file in rooms if call.search(file.read_text("utf-8"))] == [ROOT / "configs/hardware.py"]
