@@ -50,8 +50,9 @@ test: install
 	$(VENV)/bin/python tests/support/download.py
 	$(VENV)/bin/pytest --ignore=tests/xla --consumers=$(CONSUMERS) $(if $(DATA),--data=$(DATA)) $(ARGS)
 
+# torch-xla links to libpython, which this environment keeps off the system's path.
 test-xla: $(XLA_VENV)/$(STAMP)
-	$(XLA_VENV)/bin/pytest tests/xla $(ARGS)
+	LD_LIBRARY_PATH=$(XLA_VENV)/lib $(XLA_VENV)/bin/pytest tests/xla $(ARGS)
 
 # mypy and import-linter find the package only through a directory named siud.
 lint: install
